@@ -16,6 +16,14 @@ from django.core.exceptions import ImproperlyConfigured
 T = TypeVar("T")
 LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 _THIS_MACHINE = [host.strip("[]") for host in LOOPBACK_HOSTS]
+# Without these, a database that vanishes from the network holds a process for many minutes.
+POSTGRESQL_OPTIONS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
 SMTP_PORTS = {"smtp": 25, "smtp+tls": 587, "smtps": 465}
 
 
@@ -65,6 +73,25 @@ def count(text: str) -> int:
     return int(text)
 
 
+def days(text: str) -> int:
+    if not 1 <= count(text) <= 36500:
+        raise ValueError
+    return int(text)
+
+
+def http_url(text: str) -> str:
+    url = urlsplit(text)
+    if text and (url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or re.search(r"\s", text)):
+        raise ValueError
+    return text
+
+
+def token(text: str) -> str:
+    if text and not re.fullmatch(r"[!-~]{16,}", text):
+        raise ValueError
+    return text
+
+
 def networks(text: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:
     return [ipaddress.ip_network(entry, strict=False) for entry in _entries(text)]
 
@@ -84,6 +111,7 @@ def postgresql(text: str) -> dict[str, Any] | None:
     database: dict[str, Any] = environ.Env.db_url_config(text)
     if not database.get("NAME"):
         raise ValueError
+    database["OPTIONS"] = POSTGRESQL_OPTIONS | database.get("OPTIONS", {})
     return database
 
 

@@ -46,6 +46,12 @@ PROXY_COUNT = read(
     "the number of proxies in front of PulsVault, such as 1",
     "1" if _url.scheme == "https" else "0",  # PulsVault speaks no TLS, so https means that there is one
 )
+RESULT_DAYS = read("PULSVAULT_RESULT_DAYS", environment.days, "a number of days from 1, such as 7", "7")
+ATTEMPT_DAYS = read("PULSVAULT_ATTEMPT_DAYS", environment.days, "a number of days from 1, such as 90", "90")
+HEARTBEAT_URL = read("PULSVAULT_HEARTBEAT_URL", environment.http_url, "an address such as https://example.com/ping/ID")
+METRICS_TOKEN = read(
+    "PULSVAULT_METRICS_TOKEN", environment.token, "at least 16 letters, digits or signs, without spaces"
+)
 OIDC_ISSUER = read("PULSVAULT_OIDC_ISSUER", environment.issuer, "an address such as https://id.example.com")
 OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = (
     read(name, environment.given_with(OIDC_ISSUER), "a value when PULSVAULT_OIDC_ISSUER has one, and otherwise none")
@@ -84,6 +90,7 @@ OWN_APPS = [
     "pulsvault",
     "pulsvault.accounts",
     "pulsvault.worker",
+    "pulsvault.monitoring",
 ]
 INSTALLED_APPS = [
     *OWN_APPS,
@@ -235,6 +242,9 @@ WORKER_JOBS = [
     "pulsvault.outbound.housekeeping.IdleConnections",
     "sources.expiry.Expiries",
     "sources.unverified.UnverifiedSources",
+    "sources.retention.ResultPruner",
+    "routes.retention.AttemptPruner",
+    "pulsvault.monitoring.heartbeat.OutboundHeartbeat",
 ]
 Q_CLUSTER = {
     "name": "pulsvault",

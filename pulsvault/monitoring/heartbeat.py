@@ -1,0 +1,8 @@
+from datetime import datetime
+
+from pulsvault.worker.jobs import Job
+
+
+class OutboundHeartbeat(Job):
+    def step(self) -> datetime | None:
+        return None
