@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench drill
 
 run: .venv/.run
 	@exec $(BIN)/pulsvault serve $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+drill: .venv/.dev
+	$(BIN)/python -m tests.drill $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

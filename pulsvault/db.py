@@ -7,10 +7,24 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+    connections,
+    models,
+    transaction,
+)
 from django.http import Http404
 
 M = TypeVar("M", bound=models.Model)
+
+# The database is away, locked, full or read-only, which PostgreSQL reports as an internal error.
+UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
+# A frozen or cut-off machine loses its locks after 10 s, and nobody waits for one longer than on SQLite.
+_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '20s'"
 
 
 @contextmanager
@@ -24,16 +38,24 @@ def file_lock(name: str) -> Iterator[None]:
 @contextmanager
 def writing() -> Iterator[None]:
     """A transaction that writes. Keep it short, and make no network call inside it."""
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
+    if connection.in_atomic_block:
         with transaction.atomic():
+            yield
+    elif connection.vendor != "sqlite":
+        with transaction.atomic():
+            with connection.cursor() as cursor:
+                cursor.execute(_PATIENCE)
             yield
     else:
         # SQLite's own waiting is a sleep of up to 100 ms between tries, in which a busy web process
         # starves the sender. A file lock hands over the moment that it is free.
         with ExitStack() as held:
             # Whoever waits holds the turn, so a busy worker cannot take the lock again ahead of them.
-            with file_lock("turn"):
-                held.enter_context(file_lock("write"))
+            try:
+                with file_lock("turn"):
+                    held.enter_context(file_lock("write"))
+            except OSError as error:
+                raise OperationalError(f"cannot write to the data folder: {error.strerror}") from None
             with transaction.atomic():
                 yield
 

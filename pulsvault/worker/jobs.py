@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
-from django.db import InterfaceError, OperationalError
-
+from pulsvault.db import UNAVAILABLE
 from pulsvault.worker.wake import EVERY_JOB
 
 Work = TypeVar("Work")
@@ -87,7 +86,7 @@ class PooledJob(Job, Generic[Work, Done]):
         try:
             if finished:
                 self.record(finished)
-        except (OperationalError, InterfaceError):
+        except UNAVAILABLE:
             # The database will be back, and forgetting these would send them twice.
             self._finished.extend(finished)
             finished = []

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from pulsvault.db import writing
+from pulsvault.db import UNAVAILABLE, writing
 from pulsvault.outbound.deadline import DEFAULT_SECONDS
 from pulsvault.worker import wake
 from pulsvault.worker.jobs import Job, log_fault
@@ -38,13 +38,15 @@ class Loop:
         self.selector.register(wake.listen(), selectors.EVENT_READ, self.jobs)
         for job in self.jobs:
             reader, writer = os.pipe()
+            os.set_blocking(writer, False)
             self.selector.register(reader, selectors.EVENT_READ, [job])
             job.nudge = partial(_nudge, writer)
 
     def run(self, keep_going: Callable[[], bool]) -> None:
         while keep_going():
             for job in self.jobs:
-                if self._ready_at(job) <= time.monotonic():
+                # Asked before each job, which tells the supervisor that a slow pass is not a stuck one.
+                if self._ready_at(job) <= time.monotonic() and keep_going():
                     self._step(job)
             if not self.failing and self.heartbeat_due <= time.monotonic():
                 _survives("Heartbeat", self._beat)
@@ -92,14 +94,15 @@ class Loop:
 
 
 def _nudge(descriptor: int) -> None:
-    os.write(descriptor, wake.EVERY_JOB)
+    with suppress(BlockingIOError):  # it has plenty of nudges already
+        os.write(descriptor, wake.EVERY_JOB)
 
 
 def _survives(what: str, action: Callable[[], object]) -> bool:
     """One job's fault, or a database that is away, must not stop the other jobs or the next try."""
     try:
         action()
-    except (db.OperationalError, db.InterfaceError) as error:
+    except UNAVAILABLE as error:
         logger.error("%s cannot use the database: %s", what, error)
         db.connection.close()
     except Exception as error:

@@ -68,7 +68,7 @@ class Daemon:
         eventually(lambda: self.process.poll() is not None or self.ready())
         assert self.process.poll() is None, self.log.read_text()
 
-    def stop(self):
+    def stop(self, with_signal=None):
         if self.process:
-            self.process.send_signal(self.stop_signal)
+            self.process.send_signal(with_signal or self.stop_signal)
             self.process.wait()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -54,17 +55,35 @@ class Installation:
         assert added.returncode == 0, added.stderr
 
     def start(self, half="serve"):
+        self.launch(half)
+        if half == "worker":
+            eventually(lambda: self.process.poll() is not None or "loop" in self.roles(), 90, every=0.1)
+            assert self.process.poll() is None, self.output
+        else:
+            eventually(lambda: self.answers("/healthz" if half == "serve" else "/livez"), 90, every=0.1)
+        return self
+
+    def launch(self, half):
+        self.half = half
         with self.log.open("a") as log:
             self.process = subprocess.Popen(
-                [self.command, half, "--bind", f"127.0.0.1:{self.port}"],
+                [self.command, half, *([] if half == "worker" else ["--bind", f"127.0.0.1:{self.port}"])],
                 env=self.environment,
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        eventually(lambda: self.answers("/healthz" if half != "web" else "/livez"), 90, every=0.1)
-        return self
+
+    def beside(self, name):
+        """More of this installation: on PostgreSQL as if on another machine, with a copy of the keys."""
+        folder = self.folder / name
+        folder.mkdir()
+        other = Installation(folder, self.command, **self.environment | {"PULSVAULT_URL": self.url})
+        if "DATABASE_URL" in self.environment:
+            shutil.copytree(self.data, other.data, ignore=lambda _, names: [n for n in names if ".key" not in n])
+            other.environment["PULSVAULT_DATA_DIR"] = str(other.data)
+        return other
 
     def start_with_admin(self, half="serve"):
         """Gives an admin's API client, with the project `shop` in place."""
@@ -106,6 +125,20 @@ class Installation:
                     found.append(process)
         return found
 
+    def roles(self):
+        """Its processes by what they do, or nothing while some are missing."""
+        found = {"command": self.process}
+        with suppress(psutil.Error, ValueError):
+            for main in _below(psutil.Process(self.process.pid)):
+                if len(children := _below(main)) == 2:
+                    found |= {"gunicorn": main, "web worker": children[0]}
+                else:
+                    [sentinel] = children
+                    found |= {"cluster": main, "sentinel": sentinel, **_cluster_roles(_below(sentinel))}
+            if len(found) == {"web": 3, "worker": 7, "serve": 9}[self.half]:
+                return found
+        return {}
+
     def stop(self, with_signal=signal.SIGTERM):
         self.process.send_signal(with_signal)
         return self.process.wait(15)
@@ -116,3 +149,21 @@ class Installation:
                 with suppress(psutil.Error):
                     process.kill()
             self.process.wait()
+
+
+def _below(process):
+    living = [child for child in process.children() if child.name() != "sh" and child.status() != psutil.STATUS_ZOMBIE]
+    return sorted(living, key=lambda child: child.pid)
+
+
+def _cluster_roles(processes):
+    """Told apart by what they hold, since django-q2 gives them no names and replaces them in any order."""
+    [loop] = [each for each in processes if _has_a_selector(each)]
+    first, second, third = (each for each in processes if each is not loop)
+    return {"loop": loop, "idle 1": first, "idle 2": second, "idle 3": third}
+
+
+def _has_a_selector(process):
+    with suppress(OSError):
+        return any("eventpoll" in str(each.readlink()) for each in Path(f"/proc/{process.pid}/fd").iterdir())
+    return False

@@ -2,9 +2,7 @@
 
 import signal
 import threading
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from tests.support.api import webhook
@@ -61,17 +59,10 @@ def test_service_resumes_after_each_kind_of_process_is_killed(installation, rece
     api.route(webhook(receiver))
     api.session.headers["Connection"] = "close"
 
-    def processes():
-        """By role, or nothing while some are missing."""
-        mains = {len(below(main)): main for main in below(psutil.Process(installation.process.pid))}
-        if set(mains) != {1, 2} or len(cluster := below(below(mains[1])[0])) != 4:
-            return None
-        web = {"gunicorn": mains[2], "web worker": below(mains[2])[0]}
-        return web | {"cluster": mains[1], "sentinel": cluster[0].parent(), **dict(enumerate(cluster))}
-
-    # 0 and 1 are django-q2's workers, one of which runs the loop; 2 and 3 are its monitor and pusher.
-    for roles in (["web worker"], ["gunicorn"], [2, 3], [0, 1], ["sentinel"], ["cluster"]):
-        victims = [eventually(processes)[role] for role in roles]
+    # The idle ones are django-q2's spare worker, its monitor and its pusher.
+    for roles in (["web worker"], ["gunicorn"], ["idle 1", "idle 2", "idle 3"], ["loop"], ["sentinel"], ["cluster"]):
+        processes = eventually(installation.roles)
+        victims = [processes[role] for role in roles]
         for victim in victims:
             victim.kill()
         eventually(lambda victims=victims: not any(victim.is_running() for victim in victims))
@@ -80,9 +71,3 @@ def test_service_resumes_after_each_kind_of_process_is_killed(installation, rece
         eventually(lambda path=path: (path, "firing") in receiver.heard())
     assert installation.stop() == 0
     eventually(lambda: not installation.processes(), 2)
-
-
-def below(process):
-    with suppress(psutil.Error):
-        return sorted((child for child in process.children() if child.name() != "sh"), key=lambda child: child.pid)
-    return []

@@ -1,0 +1,75 @@
+"""What the drill breaks: PulsVault's processes, their database and a receiver."""
+
+import sqlite3
+import time
+from contextlib import ExitStack, closing, contextmanager
+
+import psycopg
+
+from tests.drill.traffic import identify
+from tests.support.http import Server, reply
+from tests.support.installation import Installation
+from tests.support.postgresql import Cluster
+
+# Long enough for every fault to catch some sends on their way.
+ANSWER_SECONDS = 0.1
+
+
+class Receiver(Server):
+    """Keeps the messages that it accepted. During an outage it accepts none."""
+
+    def __init__(self):
+        self.accepted, self.heard, self.outage = [], set(), None
+        super().__init__(self.take)
+
+    def take(self, handler):
+        if outage := self.outage:
+            outage(handler)
+        else:
+            self.accepted.append(handler.received)
+            self.heard.add(identify(handler.received))
+            time.sleep(ANSWER_SECONDS)
+            reply()(handler)
+
+    def has_all(self, notifications):
+        return self.heard.issuperset(notifications)
+
+
+class Site(ExitStack):
+    """`serve` and a second worker on SQLite. On PostgreSQL, two of each half, with a data folder each."""
+
+    def __init__(self, folder, database):
+        super().__init__()
+        self.folder, self.database, self.cluster = folder, database, None
+
+    def open(self):
+        self.receiver, self.endpoint = self.enter_context(Receiver()), self.enter_context(Server())
+        first = self.enter_context(Installation(self.folder))
+        if self.database == "postgresql":
+            self.cluster = self.enter_context(Cluster())
+            first.environment["DATABASE_URL"] = self.cluster.url
+        self.api = first.start_with_admin("web" if self.cluster else "serve")
+        halves = ["web", "worker", "worker"] if self.cluster else ["worker"]
+        others = [self.enter_context(first.beside(str(number))).start(half) for number, half in enumerate(halves)]
+        self.machines = [first, *others]
+        self.urls = [machine.url for machine in self.machines if machine.half != "worker"]
+        self.api.route({"kind": "webhook", "config": {"url": self.receiver.url}})
+        monitor = {"kind": "monitor", "provider": "http", "config": {"url": self.endpoint.url}, "threshold": 1}
+        place = {"project": "shop", "environment": "production", "path": "healthy"}
+        self.api.post("/sources", place | monitor | {"interval_seconds": 1})
+        return self
+
+    @contextmanager
+    def locked(self):
+        """As a careless administrator or a long migration would."""
+        if self.cluster:
+            with psycopg.connect(self.cluster.url) as connection:
+                connection.execute("LOCK TABLE routes_delivery IN EXCLUSIVE MODE")
+                yield
+        else:
+            with closing(sqlite3.connect(self.machines[0].data / "pulsvault.sqlite3", timeout=30)) as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+
+    def log(self):
+        return "".join(machine.output for machine in self.machines)
