@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadfile
 
-.PHONY: run test lint bench drill
+.PHONY: run test test-postgresql lint bench drill
 
 run: .venv/.run
 	@exec $(BIN)/pulsvault serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-postgresql: .venv/.dev
+	$(BIN)/python -m tests.support.postgresql $(PYTEST) --ignore tests/browser $(ARGS)
 
 # Loading the settings makes keys, so the checks get a data folder of their own.
 lint: export PULSVAULT_DATA_DIR := $(CURDIR)/.venv/lint-data

@@ -51,8 +51,8 @@ def observe(observations: Sequence[Observation]) -> None:
     if not observations:
         return
     with changing() as changes:
-        stored = Alert.objects.open().filter(source_id__in={each.watched.source_id for each in observations})
-        open_alerts = {(alert.source_id, alert.condition): alert for alert in changes.lock(stored)}
+        stored = changes.lock_open({each.watched.source_id for each in observations})
+        open_alerts = {(alert.source_id, alert.condition): alert for alert in stored}
         for observation in observations:
             watched = observation.watched
             key = watched.source_id, watched.condition
@@ -97,7 +97,7 @@ def _opened(watched: Watched, at: datetime) -> Alert:
 def source_edited(watched: Watched) -> None:
     """Its open alerts take the new facts, and one that has reached a lowered threshold fires."""
     with changing() as changes:
-        for alert in changes.lock(Alert.objects.open().filter(source_id=watched.source_id)):
+        for alert in changes.lock_open([watched.source_id]):
             watched.describe_on(alert)
             changes.apply(alert, Input.CLOCK)
 

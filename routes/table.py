@@ -3,8 +3,22 @@
 from collections import defaultdict
 from functools import cached_property
 
+from django.db.models import QuerySet
+
+from pulsvault.db import prepared
 from routes.models import Channel, Notification, PathAssignment, Route
 from routes.models.routing import PURPOSES
+
+
+@prepared
+def _channels(team_id: int) -> QuerySet[Channel]:
+    channels = Channel.objects.filter(route__team=team_id).select_related("route", "destination")
+    return channels.defer("destination__config")
+
+
+@prepared
+def _assignments(team_id: int) -> "QuerySet[PathAssignment, tuple[int, str, str, int]]":
+    return PathAssignment.objects.filter(route__team=team_id).values_list("project", "environment", "prefix", "route")
 
 
 class RoutingTable:
@@ -13,8 +27,7 @@ class RoutingTable:
         self.channels: dict[int | None, list[Channel]] = defaultdict(list)
         self.default_id: int | None = None
         self._by_purpose: dict[str | None, int] = {}
-        channels = Channel.objects.filter(route__team=team_id).select_related("route", "destination")
-        for channel in channels.defer("destination__config"):
+        for channel in _channels(team_id):
             self.channels[channel.route_id].append(channel)
             if channel.route.is_default:
                 self.default_id = channel.route_id
@@ -22,12 +35,9 @@ class RoutingTable:
 
     @cached_property
     def _assigned(self) -> dict[tuple[int, str, str], int]:
-        rows = PathAssignment.objects.filter(route__team=self.team_id)
         return {
             (project_id, environment.casefold(), prefix): route_id
-            for project_id, environment, prefix, route_id in rows.values_list(
-                "project", "environment", "prefix", "route"
-            )
+            for project_id, environment, prefix, route_id in _assignments(self.team_id)
         }
 
     @cached_property

@@ -1,9 +1,12 @@
 """Where every result ends up, whoever took it: in its source's history, and in the lifecycle."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+
+from django.db.models import QuerySet
 
 from alerts.watching import Observation, observe
-from pulsvault.db import update_rows
+from pulsvault.db import insert_rows, prepared, update_rows
 from sources import schedule, uptime
 from sources.check import Outcome
 from sources.models import Result
@@ -35,21 +38,26 @@ def record(
     sources = {result.source for result in fresh}
     for source in sources:
         source.unverified_at = schedule.unverified_at(source)
-    Result.objects.bulk_create(fresh)
+    insert_rows(fresh)
     uptime.roll_up(fresh)
     update_rows(sources, [*STATE_FIELDS, *also_save])
     observe(observations)
     return len(fresh)
 
 
+@prepared
+def _reported(
+    source_ids: Collection[int], first: datetime, last: datetime
+) -> "QuerySet[Result, tuple[int, datetime | None, str]]":
+    stored = Result.objects.filter(source__in=source_ids, reported_at__gte=first, reported_at__lte=last)
+    return stored.values_list("source", "reported_at", "outcome")
+
+
 def _without_repeats(results: Sequence[Result]) -> list[Result]:
     times = [result.reported_at for result in results if result.reported_at]
     if not times:
         return list(results)
-    stored = Result.objects.filter(
-        source__in={result.source_id for result in results}, reported_at__range=(min(times), max(times))
-    )
-    seen = set(stored.values_list("source", "reported_at", "outcome"))
+    seen = set(_reported({result.source_id for result in results}, min(times), max(times)))
     fresh = []
     for result in results:
         identity = result.source_id, result.reported_at, result.outcome

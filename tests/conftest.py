@@ -1,3 +1,4 @@
+import os
 import ssl
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -18,8 +19,11 @@ from tests.channels.services import MARKER
 from tests.support.api import LocalApi
 from tests.support.http import Server
 from tests.support.installation import ADMIN, PASSWORD, Installation
+from tests.support.postgresql import new_database
 from tests.support.smtp import Mailbox
 from tests.support.worker import Worker
+
+POSTGRESQL = os.environ.get("DATABASE_URL")
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -143,5 +147,13 @@ def short_deadline(monkeypatch):
 
 @pytest.fixture
 def installation(tmp_path):
-    with Installation(tmp_path) as installation:
-        yield installation
+    """On the database that the suite runs on."""
+    with ExitStack() as stack:
+        database = {"DATABASE_URL": stack.enter_context(new_database(POSTGRESQL))} if POSTGRESQL else {}
+        yield stack.enter_context(Installation(tmp_path, **database))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("sqlite" if POSTGRESQL else "postgresql"):
+            item.add_marker(pytest.mark.skip("for the other database"))

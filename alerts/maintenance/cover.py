@@ -1,7 +1,15 @@
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from alerts.maintenance.models import Window
 from alerts.models import Alert
+from pulsvault.db import prepared
+
+
+@prepared
+def _live(project_id: int, now: datetime) -> QuerySet[Window]:
+    return Window.objects.filter(project=project_id, wake_at__isnull=False, starts_at__lte=now)
 
 
 class Cover:
@@ -12,7 +20,6 @@ class Cover:
 
     def until(self, alert: Alert, now: datetime) -> datetime | None:
         if alert.project_id not in self._windows:
-            live = Window.objects.filter(project=alert.project_id, wake_at__isnull=False, starts_at__lte=now)
-            self._windows[alert.project_id] = list(live)
+            self._windows[alert.project_id] = _live(alert.project_id, now)
         covering = [each for each in self._windows[alert.project_id] if each.covers(alert.environment, alert.path)]
         return max(filter(None, (window.open_until(now) for window in covering)), default=None)

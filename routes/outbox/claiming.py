@@ -2,21 +2,22 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from channels.kind import Kind
 from channels.message import Message, Phase
 from channels.models import Destination, Recipient
-from pulsvault.db import update_rows, writing
+from pulsvault.db import prepared, update_rows, writing
 from pulsvault.worker.jobs import LEASE
 from routes.models import Delivery
 from routes.outbox import digest, lanes
-from routes.outbox.stopping import finish_obstructed
+from routes.outbox.stopping import destinations_by_id, finish_obstructed
 
 FIRST_CAP, HIGHEST_CAP = 2, 32
 LIST_CAP = 2  # connections to the mail server, which must have some left for alerts
@@ -81,7 +82,7 @@ def claim(caps: Caps, free_threads: int) -> tuple[list[Send], datetime | None]:
     with writing():
         lanes.lock_outbox(ready.values())
         now = timezone.now()
-        destinations = Destination.objects.in_bulk(ready)
+        destinations = destinations_by_id(ready.keys())
         lists = {pk for pk, each in destinations.items() if each.is_list}
         # The quiet ones first, and mailing lists last.
         for destination_id in sorted(ready, key=lambda each: (each in lists, caps.in_flight[each])):
@@ -92,11 +93,26 @@ def claim(caps: Caps, free_threads: int) -> tuple[list[Send], datetime | None]:
     return sends, now + LOOK_AGAIN
 
 
+@prepared
+def _earliest() -> "QuerySet[Delivery, Any]":
+    return Delivery.objects.filter(due_at__isnull=False).values_list("team", "destination_id").annotate(Min("due_at"))
+
+
+@prepared
+def _paces(destination_ids: Collection[int]) -> QuerySet[Destination]:
+    return Destination.objects.filter(pk__in=destination_ids).only("kind", "is_list", "ready_at")
+
+
+@prepared
+def _due(team_id: int, destination_id: int, now: datetime, *, most: int) -> QuerySet[Delivery]:
+    due = Delivery.objects.filter(team=team_id, destination_id=destination_id, due_at__lte=now)
+    return due.select_related("notification").order_by("due_at", "pk")[:most]
+
+
 def _first_due() -> Iterator[tuple[int, int, Destination | None, datetime]]:
     """For each destination with work: its team, its id, itself unless it is deleted, and when it can start."""
-    due = Delivery.objects.filter(due_at__isnull=False).values_list("team", "destination_id")
-    earliest = list(due.annotate(Min("due_at")))
-    known = Destination.objects.only("kind", "is_list", "ready_at").in_bulk([row[1] for row in earliest])
+    earliest = _earliest()
+    known = {destination.pk: destination for destination in _paces([row[1] for row in earliest])}
     for team_id, destination_id, due_at in earliest:
         destination = known.get(destination_id)
         ready_at = destination.ready_at if destination else None
@@ -109,8 +125,7 @@ def _claim_for(
     if destination and destination.ready_at and destination.ready_at > now:
         return []
     merges = destination is not None and destination.takes_digests
-    due = Delivery.objects.filter(team=team_id, destination_id=destination_id, due_at__lte=now)
-    heads = list(due.select_related("notification").order_by("due_at", "pk")[: digest.MOST_SOURCES if merges else room])
+    heads = _due(team_id, destination_id, now, most=digest.MOST_SOURCES if merges else room)
     lanes.save_and_move_up(finish_obstructed(heads, now))
     heads = [delivery for delivery in heads if not delivery.finished_at]
     if destination is None or not heads:

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from channels.models import Destination
 from pulsvault.accounts.models import Team
-from pulsvault.db import locked, update_rows
+from pulsvault.db import locked, prepared, update_rows
 from pulsvault.worker.wake import wake_worker
 from routes.models import Channel, Delivery, Notification, Status
 from routes.models.outbox import DELIVERED_OR_WAITING, DeliveryQuerySet
@@ -28,7 +28,12 @@ _PLACE_FIELDS = ["destination_id", "order_key", "notification", "due_at", "lease
 def lock_outbox(team_ids: Iterable[int]) -> None:
     """Whoever changes a team's deliveries or routing holds this until commit. SQLite has one writer anyway."""
     if connection.features.has_select_for_update:
-        list(locked(Team.objects.filter(pk__in=set(team_ids))).values_list("pk"))
+        _lock_teams(set(team_ids))
+
+
+@prepared
+def _lock_teams(ids: Collection[int]) -> "QuerySet[Team, tuple[int]]":
+    return locked(Team.objects.filter(pk__in=ids)).values_list("pk")
 
 
 def aim(delivery: Delivery, at: Channel | Destination, now: datetime) -> Delivery:
@@ -55,24 +60,32 @@ def finish(delivery: Delivery, status: Status, reason: str, now: datetime) -> No
     delivery.due_at, delivery.lease, delivery.may_try_early = None, "", False
 
 
-def _around(deliveries: Collection[Delivery]) -> DeliveryQuerySet:
-    """What waits in those deliveries' lanes, and perhaps in a few more."""
-    return Delivery.objects.waiting().filter(
-        destination_id__in={delivery.destination_id for delivery in deliveries},
-        order_key__in={delivery.order_key for delivery in deliveries},
-    )
+def _around(deliveries: Collection[Delivery]) -> tuple[set[int], set[str]]:
+    """Destinations and order keys that cover those deliveries' lanes, and perhaps a few more."""
+    return {delivery.destination_id for delivery in deliveries}, {delivery.order_key for delivery in deliveries}
 
 
-def _older_in_lane() -> Exists:
+def _waiting(destination_ids: Collection[int], order_keys: Collection[str]) -> DeliveryQuerySet:
+    return Delivery.objects.waiting().filter(destination_id__in=destination_ids, order_key__in=order_keys)
+
+
+@prepared
+def _heads(destination_ids: Collection[int], order_keys: Collection[str]) -> QuerySet[Delivery]:
+    return _waiting(destination_ids, order_keys).filter(due_at__isnull=False).only(*_PLACE_FIELDS)
+
+
+@prepared
+def _next_up(destination_ids: Collection[int], order_keys: Collection[str]) -> QuerySet[Delivery]:
+    """Those that are not due though nothing older waits."""
     lane = Delivery.objects.waiting().filter(destination_id=OuterRef("destination_id"), order_key=OuterRef("order_key"))
-    return Exists(lane.filter(notification__lt=OuterRef("notification")))
+    older = Exists(lane.filter(notification__lt=OuterRef("notification")))
+    return _waiting(destination_ids, order_keys).filter(~older, due_at__isnull=True).only("next_attempt_at")
 
 
 def join(newcomers: Collection[Delivery], now: datetime) -> None:
     """Gives each a place in its lane, and the delivery that it waits for an early try. The caller saves them."""
     lanes = {delivery.lane for delivery in newcomers}
-    in_front = _around(newcomers).filter(due_at__isnull=False).only(*_PLACE_FIELDS)
-    heads = [delivery for delivery in in_front if delivery.lane in lanes]
+    heads = [delivery for delivery in _heads(*_around(newcomers)) if delivery.lane in lanes]
     oldest = {each.lane: each for each in sorted([*heads, *newcomers], key=lambda each: -each.notification_id)}
     for delivery in newcomers:
         delivery.due_at = now if oldest[delivery.lane] is delivery else None
@@ -91,7 +104,10 @@ def save_and_move_up(changed: Collection[Delivery]) -> None:
     """Saves deliveries that have progressed, and makes the oldest that still waits in each lane due."""
     if changed:
         update_rows(changed, PROGRESS_FIELDS)
-        _around(changed).filter(~_older_in_lane(), due_at__isnull=True).update(due_at=F("next_attempt_at"), lease="")
+        next_up = _next_up(*_around(changed))
+        for delivery in next_up:
+            delivery.due_at, delivery.lease = delivery.next_attempt_at, ""
+        update_rows(next_up, ["due_at", "lease"])
         _call_fallbacks([each for each in changed if each.status in (Status.NOT_DELIVERED, Status.SKIPPED)])
 
 

@@ -1,12 +1,14 @@
 """Into the outbox: notifications are routed and saved in the transaction that caused them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from channels.message import Phase
+from pulsvault.db import insert_rows, prepared
 from pulsvault.worker.wake import SENDING, wake_worker
 from routes.events import selects
 from routes.models import Channel, Delivery, Notification, Status
@@ -37,7 +39,7 @@ def publish(notifications: Sequence[Notification]) -> list[Delivery]:
         queued = [lanes.new_delivery(notification, channel, now) for channel in once_per_destination(channels)]
         told.extend(queued)
         deliveries.extend(queued)
-    Notification.objects.bulk_create(notifications)
+    insert_rows(notifications)
     enqueue(deliveries, now)
     return deliveries
 
@@ -48,7 +50,7 @@ def enqueue(deliveries: Sequence[Delivery], now: datetime) -> None:
         for delivery in deliveries:
             delivery.notification_id = delivery.notification.pk
         lanes.join([delivery for delivery in deliveries if not delivery.finished_at], now)
-        Delivery.objects.bulk_create(deliveries)
+        insert_rows(deliveries)
         wake_worker(SENDING)
 
 
@@ -63,22 +65,18 @@ def _subject(notification: Notification) -> Subject:
     return notification.subject_kind, notification.subject_id
 
 
+@prepared
+def _routed(subject_ids: Collection[int | None]) -> QuerySet[Delivery]:
+    routed = Delivery.objects.filter(notification__subject_id__in=subject_ids, route_id__isnull=False)
+    needed = ["route_id", "channel_id", "status", "reached", "notification__subject_kind", "notification__subject_id"]
+    return routed.exclude(status=Status.SKIPPED).select_related("notification").only(*needed).order_by("pk")
+
+
 def _earlier_deliveries(notifications: Sequence[Notification]) -> dict[Subject, list[Delivery]]:
     """What has been queued about the subjects that are now being closed."""
     by_subject: dict[Subject, list[Delivery]] = defaultdict(list)
-    if closing := {each.subject_id for each in notifications if each.phase == Phase.CLOSES}:
-        routed = Delivery.objects.filter(notification__subject_id__in=closing, route_id__isnull=False)
-        earlier = routed.exclude(status=Status.SKIPPED)
-        needed = (
-            "route_id",
-            "channel_id",
-            "status",
-            "reached",
-            "notification__subject_kind",
-            "notification__subject_id",
-        )
-        for delivery in earlier.select_related("notification").only(*needed).order_by("pk"):
-            by_subject[_subject(delivery.notification)].append(delivery)
+    for delivery in _routed({each.subject_id for each in notifications if each.phase == Phase.CLOSES}):
+        by_subject[_subject(delivery.notification)].append(delivery)
     return by_subject
 
 

@@ -1,18 +1,18 @@
 """What an answer means for a delivery: the retry schedule, pauses, early tries and the log."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import DatabaseError, transaction
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from channels.message import Phase
 from channels.models import Destination
 from channels.outcome import Outcome, Verdict
-from pulsvault.db import writing
+from pulsvault.db import insert_rows, prepared, update_rows, writing
 from routes.models import Attempt, Delivery, Status
 from routes.outbox import lanes
 from routes.outbox.claiming import Send
@@ -27,7 +27,7 @@ def record(answered: Sequence[tuple[Send, Outcome]]) -> None:
     with writing():
         lanes.lock_outbox(send.destination.team_id for send, _ in answered)
         now = timezone.now()
-        stored = Delivery.objects.in_bulk([delivery.pk for send, _ in answered for delivery in send.deliveries])
+        stored = {row.pk: row for row in _stored([each.pk for send, _ in answered for each in send.deliveries])}
         changed, attempts = [], []
         for send, outcome in answered:
             for delivery in _still_ours(send, stored):
@@ -38,6 +38,11 @@ def record(answered: Sequence[tuple[Send, Outcome]]) -> None:
         lanes.save_and_move_up(changed)
         _follow_up(answered, now)
         _write_log(attempts)
+
+
+@prepared
+def _stored(ids: Collection[int]) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(pk__in=ids)
 
 
 def _still_ours(send: Send, stored: dict[int, Delivery]) -> list[Delivery]:
@@ -100,22 +105,26 @@ def _follow_up(answered: Sequence[tuple[Send, Outcome]], now: datetime) -> None:
     """What an answer says about the destination as a whole."""
     for send, outcome in answered:
         # An answer from the old address says nothing about the new one.
-        unedited = Q(pk=send.destination.pk, revision=send.destination.revision)
+        unedited = {"pk": send.destination.pk, "revision": send.destination.revision}
         if outcome.verdict is Verdict.THROTTLED or outcome.pause_seconds is not None:
             until = now + _pause(outcome)
-            Destination.objects.filter(unedited).exclude(ready_at__gt=until).update(ready_at=until)
+            Destination.objects.filter(**unedited).exclude(ready_at__gt=until).update(ready_at=until)
         if outcome.verdict is Verdict.THROTTLED:
             _give_up_on_throttled(send.destination, outcome, now)
-        if outcome.moved and (destination := Destination.objects.filter(unedited).first()):
+        if outcome.moved and (destination := Destination.objects.filter(**unedited).first()):
             destination.config |= outcome.moved
             destination.save(update_fields=["config"])
-    if accepting := {send.destination for send, outcome in answered if outcome.verdict is Verdict.DELIVERED}:
-        Delivery.objects.filter(
-            team__in={destination.team_id for destination in accepting},
-            destination_id__in={destination.pk for destination in accepting},
-            due_at__gt=now,
-            may_try_early=True,
-        ).update(due_at=now, may_try_early=False)
+    accepting = {send.destination for send, outcome in answered if outcome.verdict is Verdict.DELIVERED}
+    early = _may_try_early({each.team_id for each in accepting}, {each.pk for each in accepting}, now)
+    for delivery in early:
+        delivery.due_at, delivery.may_try_early = now, False
+    update_rows(early, ["due_at", "may_try_early"])
+
+
+@prepared
+def _may_try_early(team_ids: Collection[int], destination_ids: Collection[int], now: datetime) -> QuerySet[Delivery]:
+    later = Delivery.objects.filter(team__in=team_ids, destination_id__in=destination_ids, due_at__gt=now)
+    return later.filter(may_try_early=True).only("pk")
 
 
 def _give_up_on_throttled(destination: Destination, outcome: Outcome, now: datetime) -> None:
@@ -142,6 +151,6 @@ def _write_log(attempts: list[Attempt]) -> None:
     """Losing a log row is better than losing the outcome and sending again."""
     try:
         with transaction.atomic():
-            Attempt.objects.bulk_create(attempts)
+            insert_rows(attempts)
     except DatabaseError as error:
         logger.error("The delivery log could not be written: %s", type(error).__name__)

@@ -9,6 +9,7 @@ from django.utils import timezone
 from channels.message import Phase
 from channels.models import Destination, Recipient
 from channels.registry import KINDS
+from pulsvault.db import prepared
 from pulsvault.worker.wake import wake_worker
 from routes.models import Channel, Delivery, Notification, Route, Status
 from routes.models.outbox import HEARD
@@ -23,9 +24,8 @@ def finish_obstructed(deliveries: Collection[Delivery], now: datetime) -> list[D
     """Finishes, without saving, those that may no longer be sent, and gives them."""
     destinations = present_destinations(deliveries)
     orphaned = {delivery.route_id for delivery in deliveries if delivery.route_id and delivery.pk not in destinations}
-    gone_routes = orphaned.difference(Route.objects.filter(pk__in=orphaned).values_list("pk", flat=True))
-    listed = {delivery.recipient_id for delivery in deliveries if delivery.recipient_id}
-    left = listed.difference(Recipient.objects.filter(pk__in=listed).values_list("pk", flat=True)) if listed else ()
+    gone_routes = _gone(Route, orphaned)
+    left = _gone(Recipient, {delivery.recipient_id for delivery in deliveries if delivery.recipient_id})
     stopped = []
     for delivery in deliveries:
         destination = destinations.get(delivery.pk) or _hand_over(delivery)
@@ -34,6 +34,10 @@ def finish_obstructed(deliveries: Collection[Delivery], now: datetime) -> list[D
             lanes.finish(delivery, *obstacle, now)
             stopped.append(delivery)
     return stopped
+
+
+def _gone(model: type[Route | Recipient], ids: set[int]) -> set[int]:
+    return ids and ids.difference(model.objects.filter(pk__in=ids).values_list("pk", flat=True))
 
 
 def stop_obstructed(team_id: int, among: QuerySet[Delivery]) -> int:
@@ -45,11 +49,24 @@ def stop_obstructed(team_id: int, among: QuerySet[Delivery]) -> int:
     return len(stopped)
 
 
+@prepared
+def _channels(ids: Collection[int]) -> QuerySet[Channel]:
+    return Channel.objects.filter(pk__in=ids).select_related("destination").defer("destination__config").order_by()
+
+
+@prepared
+def _destinations(ids: Collection[int]) -> QuerySet[Destination]:
+    return Destination.objects.filter(pk__in=ids)
+
+
+def destinations_by_id(ids: Collection[int]) -> dict[int, Destination]:
+    return {destination.pk: destination for destination in _destinations(ids)}
+
+
 def present_destinations(deliveries: Collection[Delivery]) -> dict[int, Destination]:
     """By delivery: where its channel points now, or for one without a channel, its own destination."""
-    channels = Channel.objects.select_related("destination").defer("destination__config").order_by()
-    by_channel = channels.in_bulk({each.channel_id for each in deliveries if each.channel_id})
-    direct = Destination.objects.in_bulk({each.destination_id for each in deliveries if not each.channel_id})
+    by_channel = {each.pk: each for each in _channels({each.channel_id for each in deliveries if each.channel_id})}
+    direct = destinations_by_id({each.destination_id for each in deliveries if not each.channel_id})
     found = {}
     for delivery in deliveries:
         if delivery.channel_id in by_channel:

@@ -1,14 +1,15 @@
 """Results that a script or a job reports, so that its secret never leaves its place."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Annotated
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from pulsvault.accounts.access import Actor, Permission
-from pulsvault.db import locked, writing
+from pulsvault.db import insert_rows, locked, prepared, writing
 from pulsvault.errors import Conflict
 from pulsvault.inputs import Input, Keyword, Name, Paragraph, Seconds, SourcePath, any_case
 from sources import history
@@ -86,20 +87,32 @@ def identity(place: Place) -> Place:
     return project_id, path, environment.casefold()
 
 
+def _nearby(project_ids: Collection[int], paths: Collection[str]) -> QuerySet[Source]:
+    return Source.objects.filter(project__in=project_ids, path__in=paths)
+
+
+@prepared
+def _places_nearby(project_ids: Collection[int], paths: Collection[str]) -> "QuerySet[Source, Place]":
+    return _nearby(project_ids, paths).values_list("project", "path", "environment")
+
+
+@prepared
+def _lock_nearby(project_ids: Collection[int], paths: Collection[str]) -> QuerySet[Source]:
+    return locked(_nearby(project_ids, paths))
+
+
 def sources_at(places: Sequence[Place], threshold: int) -> dict[Place, Source]:
     """Locked, and made where they are missing. Making comes first, in a fixed order, to rule out a deadlock."""
     first_spelling = {identity(place): place for place in reversed(places)}
-    nearby = Source.objects.filter(project__in={place[0] for place in places}, path__in={place[1] for place in places})
+    nearby = {place[0] for place in places}, {place[1] for place in places}
     for _ in range(MAX_TRIES):  # one can be deleted between being seen and being locked
-        missing = first_spelling.keys() - map(identity, nearby.values_list("project", "path", "environment"))
-        Source.objects.bulk_create(
-            [
-                Source(project_id=project_id, path=path, environment=environment, kind=REPORTED, threshold=threshold)
-                for project_id, path, environment in map(first_spelling.__getitem__, sorted(missing))
-            ],
-            ignore_conflicts=True,
-        )
-        sources = {identity((each.project_id, each.path, each.environment)): each for each in locked(nearby)}
+        missing = first_spelling.keys() - map(identity, _places_nearby(*nearby))
+        new = [
+            Source(project_id=project_id, path=path, environment=environment, kind=REPORTED, threshold=threshold)
+            for project_id, path, environment in map(first_spelling.__getitem__, sorted(missing))
+        ]
+        insert_rows(new, on_conflict="DO NOTHING")
+        sources = {identity((each.project_id, each.path, each.environment)): each for each in _lock_nearby(*nearby)}
         if first_spelling.keys() <= sources.keys():
             return sources
     raise Conflict("One of these sources is being deleted again and again. Nothing was saved.")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from random import Random
 
 from tests.drill import faults
-from tests.drill.traffic import Traffic
+from tests.drill.traffic import AT_ONCE, SOURCES, Traffic
 from tests.drill.verdict import RESUMES_WITHIN, Injected, Verdict
 from tests.support.waiting import eventually
 
@@ -21,8 +21,9 @@ def drill(site, names, seed, tell=print):
     all_arrived = site.receiver.has_all
 
     def wait_until_resumed(since):
-        """Results are taken, all that were raised until then have arrived, checks run, and every process is back."""
-        eventually(lambda: max(traffic.raised.copy().values(), default=0) > since, 2 * RESUMES_WITHIN, 0.1)
+        """Every source has been heard of since, nothing older is owed, checks run, and every process is back."""
+        enough = len(traffic.raised) + AT_ONCE + SOURCES
+        eventually(lambda: len(traffic.raised) >= enough, 2 * RESUMES_WITHIN, 0.1)
         owed = list(traffic.raised.copy())
         eventually(lambda: all_arrived(owed), 2 * RESUMES_WITHIN, 0.1)
         eventually(lambda: any(check.at > since for check in site.endpoint.requests[-1:]), 2 * RESUMES_WITHIN, 0.1)

@@ -19,7 +19,7 @@ class Traffic(threading.Thread):
     def __init__(self, site):
         super().__init__(daemon=True)
         self.clients = itertools.cycle([RemoteApi(url, site.api.token) for url in site.urls])
-        self.raised = {}  # by path and turn, when it was answered 200
+        self.raised = set()  # the path and turn of each result that was answered 200
         self.statuses = set()
         self.stopping = threading.Event()
 
@@ -30,7 +30,7 @@ class Traffic(threading.Thread):
             turn, paths = first // SOURCES, [f"job/{(first + each) % SOURCES}" for each in range(AT_ONCE)]
             told = {"message": str(turn), "threshold": 1, "observed_at": datetime.now(UTC).isoformat()}
             self.insist({"results": [result("ok" if turn % 2 else "failed", path, **told) for path in paths]})
-            self.raised |= dict.fromkeys([(path, turn) for path in paths], time.monotonic())
+            self.raised.update([(path, turn) for path in paths])
 
     def insist(self, body):
         while True:

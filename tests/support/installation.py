@@ -36,6 +36,10 @@ class Installation:
     def __enter__(self):
         return self
 
+    @property
+    def is_on_sqlite(self):
+        return "DATABASE_URL" not in self.environment
+
     def __exit__(self, *args):
         self.kill()
 
@@ -80,7 +84,7 @@ class Installation:
         folder = self.folder / name
         folder.mkdir()
         other = Installation(folder, self.command, **self.environment | {"PULSVAULT_URL": self.url})
-        if "DATABASE_URL" in self.environment:
+        if not self.is_on_sqlite:
             shutil.copytree(self.data, other.data, ignore=lambda _, names: [n for n in names if ".key" not in n])
             other.environment["PULSVAULT_DATA_DIR"] = str(other.data)
         return other

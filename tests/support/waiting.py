@@ -18,5 +18,8 @@ def program(name, path=None):
     """The program's path. Without it a test skips, except in CI."""
     if found := shutil.which(name) or (path and shutil.which(name, path=path)):
         return found
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return None
+    return lacking(f"{name} is not installed")
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)

@@ -1,19 +1,17 @@
-"""Writing many rows at once, and taking turns to write."""
+"""Taking turns to write."""
 
 import fcntl
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.conf import settings
 from django.core.exceptions import ObjectDoesNotExist
 from django.db import (
-    DEFAULT_DB_ALIAS,
     InterfaceError,
     InternalError,
     OperationalError,
     connection,
-    connections,
     models,
     transaction,
 )
@@ -63,27 +61,6 @@ def writing() -> Iterator[None]:
 def locked(rows: models.QuerySet[M], *, skip_locked: bool = False) -> models.QuerySet[M]:
     """Locks rows on PostgreSQL, in id order so that two writers cannot deadlock. SQLite has one writer."""
     return rows.select_for_update(of=["self"], no_key=True, skip_locked=skip_locked).order_by("pk")
-
-
-def update_rows(rows: Collection[models.Model], field_names: Sequence[str]) -> None:
-    """Saves those fields of each row with one prepared statement: `bulk_update` builds a CASE per value."""
-    if not rows:
-        return
-    database = connections[DEFAULT_DB_ALIAS]
-    meta = next(iter(rows))._meta
-    fields: list[Any] = [meta.get_field(name) for name in field_names]
-    quote = database.ops.quote_name
-    assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    values = [
-        [*(field.get_db_prep_save(getattr(row, field.attname), database) for field in fields), row.pk] for row in rows
-    ]
-    with database.cursor() as cursor:
-        cursor.executemany(f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE id = %s", values)
-
-
-def assign(row: models.Model, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        setattr(row, name, value)
 
 
 def relock(row: M) -> None:
