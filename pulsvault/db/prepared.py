@@ -1,12 +1,15 @@
 """Queries that are turned into SQL once. Building a queryset takes several times as long as running a small one."""
 
-from collections.abc import Callable, Collection, Iterable
-from datetime import datetime
+from collections.abc import Callable, Collection
+from datetime import UTC, datetime
 from functools import wraps
+from operator import methodcaller
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, models
-from django.db.models.query import ModelIterable, get_related_populators
+from django.db.models.base import ModelState
+from django.db.models.expressions import Col
+from django.db.models.query import ModelIterable
 
 from pulsvault.db.rows import sqlite_time
 
@@ -44,17 +47,17 @@ class _Slot(models.Expression):
 
 class _Statement:
     def __init__(self, queryset: "models.QuerySet[Any, Any]") -> None:
-        self.compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        self.sql, self.parameters = self.compiler.as_sql()
-        selected = [column for column, *_ in self.compiler.select]
-        self.converters = self.compiler.get_converters(selected)
+        compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        self.sql, self.parameters = compiler.as_sql()
         self.is_sqlite = connection.vendor == "sqlite"
-        self.model = queryset.model if queryset._iterable_class is ModelIterable else None
-        if self.model:
-            own = self.compiler.klass_info["select_fields"]
-            self.own = slice(own[0], own[-1] + 1)
-            self.names = [column.target.attname for column in selected[self.own]]
-            self.related = get_related_populators(self.compiler.klass_info, self.compiler.select, DEFAULT_DB_ALIAS)  # type: ignore[call-arg]
+        columns = [column for column, *_ in compiler.select]
+        self.decoders = [
+            (position, _decoder(converters, column, compiler.connection))
+            for position, (converters, column) in compiler.get_converters(columns).items()
+        ]
+        self.make: Callable[[list[Any]], Any] = tuple
+        if queryset._iterable_class is ModelIterable:
+            self.make = _maker(compiler.klass_info, columns, compiler.annotation_col_map)
 
     def run(self, arguments: tuple[Any, ...]) -> list[Any]:
         marks, values = list[str](), list[Any]()
@@ -70,15 +73,40 @@ class _Statement:
                 values.append(sqlite_time(value) if self.is_sqlite and isinstance(value, datetime) else value)
         with connection.cursor() as cursor:
             cursor.execute(self.sql % tuple(marks), values)
-            rows: Iterable[Any] = cursor.fetchall()
-        if self.converters:
-            rows = self.compiler.apply_converters(rows, self.converters)
-        return list(map(self._instance if self.model else tuple, rows))
+            rows = list(map(list, cursor.fetchall()))
+        for position, decode in self.decoders:
+            for row in rows:
+                if row[position] is not None:
+                    row[position] = decode(row[position])
+        return list(map(self.make, rows))
 
-    def _instance(self, row: list[Any]) -> Any:
-        instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])  # type: ignore[union-attr]
-        for related in self.related:
-            related.populate(row, instance)
-        for name, position in self.compiler.annotation_col_map.items():
-            setattr(instance, name, row[position])
+
+def _decoder(converters: list[Any], column: Any, database: Any) -> Callable[[Any], Any]:
+    if isinstance(column, Col) and isinstance(column.target, models.DateTimeField):
+        return methodcaller("replace", tzinfo=UTC)  # all that SQLite's converter comes to
+
+    def decode(value: Any) -> Any:
+        for convert in converters:
+            value = convert(value, column, database)
+        return value
+
+    return decode
+
+
+def _maker(selected: dict[str, Any], columns: list[Any], annotations: dict[str, int]) -> Callable[[list[Any]], Any]:
+    """Makes a model and those selected with it as unpickling does, which is far quicker than `__init__`."""
+    positions = {columns[position].target.attname: position for position in selected["select_fields"]} | annotations
+    model, pk_at = selected["model"], positions[selected["model"]._meta.pk.attname]
+    related = [(each["local_setter"], _maker(each, columns, {})) for each in selected.get("related_klass_infos", ())]
+
+    def make(row: list[Any]) -> Any:
+        if row[pk_at] is None:  # an outer join found nothing
+            return None
+        instance, state = model.__new__(model), ModelState()
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
+        vars(instance).update(zip(positions, map(row.__getitem__, positions.values()), strict=True), _state=state)
+        for attach, make_related in related:
+            attach(instance, make_related(row))
         return instance
+
+    return make

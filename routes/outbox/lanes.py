@@ -66,7 +66,9 @@ def _around(deliveries: Collection[Delivery]) -> tuple[set[int], set[str]]:
 
 
 def _waiting(destination_ids: Collection[int], order_keys: Collection[str]) -> DeliveryQuerySet:
-    return Delivery.objects.waiting().filter(destination_id__in=destination_ids, order_key__in=order_keys)
+    # The statuses repeat `waiting()`, and keep SQLite from reading a lane's whole past through another index.
+    waiting = Delivery.objects.waiting().filter(status__in=[Status.QUEUED, Status.RETRYING])
+    return waiting.filter(destination_id__in=destination_ids, order_key__in=order_keys)
 
 
 @prepared
