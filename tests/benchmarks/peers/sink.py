@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import re
 import resource
+import signal
 import socket
 import time
 from collections import Counter
@@ -61,6 +62,7 @@ class _Ledger:
 
 
 async def _serve(listener, delay, pipe):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the harness stops it
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65536), most_files))
     loop, ledger = asyncio.get_running_loop(), _Ledger(pipe)
