@@ -4,6 +4,8 @@ from typing import cast
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower
+from django.db.models.signals import post_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
 from alerts.conditions import EXPIRING, FAILING, UNVERIFIED
@@ -87,6 +89,8 @@ class Source(models.Model):
     failing = models.BooleanField(default=False)
     consecutive_failures = models.PositiveIntegerField(default=0)
     has_worked = models.BooleanField(default=False)  # with the present settings
+    # The latest `reported_at` among its pruned results. What is dated no later is taken for a repeat.
+    pruned_through = models.DateTimeField(null=True, blank=True)
 
     objects = SourceQuerySet.as_manager()
 
@@ -152,10 +156,35 @@ class Source(models.Model):
         )
 
 
+class Leftover(models.Model):
+    """History whose owner has been deleted, for the worker to erase. Ids are never reused, so nobody inherits it."""
+
+    model = models.CharField(max_length=100)
+    field = models.CharField(max_length=100)
+    owner_id = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.model} of {self.field} {self.owner_id}"
+
+
+@receiver(post_delete, sender=Source)
+def leave_history(instance: models.Model, **kwargs: object) -> None:
+    """A signal, as owners also go by cascade.
+
+    History that can be long points to its owner with DO_NOTHING and no constraint, and has an index on its
+    owner and its `get_latest_by`.
+    """
+    Leftover.objects.bulk_create(
+        Leftover(model=each.field.model._meta.label, field=each.field.name, owner_id=instance.pk)
+        for each in instance._meta.related_objects
+        if each.on_delete is models.DO_NOTHING
+    )
+
+
 class Result(models.Model):
     """One observation of a source."""
 
-    source = models.ForeignKey(Source, models.CASCADE, related_name="results", db_index=False)
+    source = models.ForeignKey(Source, models.DO_NOTHING, related_name="results", db_index=False, db_constraint=False)
     outcome = models.CharField(max_length=16, choices=Outcome)
     reason = models.TextField(blank=True)
     error = models.TextField(blank=True)
@@ -165,6 +194,7 @@ class Result(models.Model):
     reported_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
+        get_latest_by = "observed_at"
         indexes = [models.Index(fields=["source", "observed_at"], name="result_history")]
         constraints = [
             models.UniqueConstraint(
@@ -176,6 +206,10 @@ class Result(models.Model):
 
     def __str__(self) -> str:
         return f"{self.outcome} at {self.observed_at}"
+
+    @property
+    def may_repeat_a_pruned_one(self) -> bool:
+        return bool(self.reported_at and self.source.pruned_through and self.reported_at <= self.source.pruned_through)
 
 
 class Day(models.Model):

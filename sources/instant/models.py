@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from django.db import models
 from django.db.models import Q
-from django.db.models.signals import pre_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
@@ -20,7 +20,7 @@ from sources.instant.health import Mode, State
 from sources.instant.problems import NEXT_STEPS, Cause
 from sources.instant.providers.definition import Definition, Registration
 from sources.instant.providers.registry import DEFINITIONS
-from sources.models import Source
+from sources.models import Source, leave_history
 
 _LOGIN_FIELDS = ("kind", "provider", "config", "target", "store_id", "store_path", "store_field", "secret_version")
 _state_of = attrgetter(*(field.name for field in fields(State)))
@@ -161,6 +161,9 @@ class Target(models.Model):
             self.read_at = min(self.read_at, at)
 
 
+post_delete.connect(leave_history, sender=Target)
+
+
 class Subscription(models.Model):
     """A push registration. It is saved before the provider hears of it, so a crash cannot orphan one."""
 
@@ -265,7 +268,7 @@ class Push(models.Model):
 class Seen(models.Model):
     """The version in which an item was last forwarded, or found by the baseline."""
 
-    target = models.ForeignKey(Target, models.CASCADE, related_name="seen", db_index=False)
+    target = models.ForeignKey(Target, models.DO_NOTHING, related_name="seen", db_index=False, db_constraint=False)
     item = models.TextField()
     version = models.TextField(blank=True)
     listing = models.PositiveIntegerField()
@@ -273,6 +276,7 @@ class Seen(models.Model):
 
     class Meta:
         verbose_name = "seen item"
+        get_latest_by = "seen_at"
         indexes = [models.Index(fields=["target", "seen_at"], name="seen_age")]
         constraints = [models.UniqueConstraint(fields=["target", "item"], name="one_version_per_item")]
 
@@ -297,7 +301,9 @@ class Happening(models.Model):
         MODE_CHANGED = "mode_changed", "Mode changed"
         RETRIED = "retried", "Retry asked for"
 
-    source = models.ForeignKey(Source, models.CASCADE, related_name="happenings", db_index=False)
+    source = models.ForeignKey(
+        Source, models.DO_NOTHING, related_name="happenings", db_index=False, db_constraint=False
+    )
     kind = models.CharField(max_length=32, choices=Kind)
     target = models.CharField(max_length=255, blank=True)
     detail = models.TextField(blank=True)
@@ -306,6 +312,7 @@ class Happening(models.Model):
     at = models.DateTimeField()
 
     class Meta:
+        get_latest_by = "at"
         indexes = [models.Index(fields=["source", "at"], name="happening_history")]
 
     def __str__(self) -> str:

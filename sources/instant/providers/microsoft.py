@@ -34,6 +34,8 @@ from sources.instant.providers.session import Login, Session, accepted, exchange
 SUBSCRIPTIONS = "/v1.0/subscriptions"
 LIFETIME = timedelta(minutes=4200)  # below both the present maximum and the former one
 LOOK_BACK = timedelta(days=1)  # a fresh listing starts this early, since mail can show up late
+# Mail comes again whenever it is marked or moved. After this long it is not news, and need not be remembered.
+NEW_FOR = timedelta(days=30)
 PROPERTIES = (
     "subject,from,toRecipients,ccRecipients,receivedDateTime,bodyPreview,hasAttachments,importance,"
     "conversationId,internetMessageId,webLink"
@@ -72,6 +74,7 @@ class Mail(Pollable):
     permission = "the application permission Mail.Read, with an administrator's consent"
     renewal_window, longest_life = timedelta(hours=12), LIFETIME
     allows_overlap = False
+    items_expire = True
     handshake_parameter = "validationToken"
 
     targets: Annotated[
@@ -145,7 +148,8 @@ class Mail(Pollable):
         ]
         if following := page.get("@odata.nextLink"):
             return Page(changes, cursor | {"since": since, "link": _path_of(following)}, more=True)
-        restart = rfc3339(max(earliest, now - LOOK_BACK))
+        # Both move on only when all has been read, so a pause of any length loses nothing.
+        since, restart = rfc3339(max(earliest, now - NEW_FOR)), rfc3339(max(earliest, now - LOOK_BACK))
         return Page(changes, {"since": since, "restart": restart, "link": _path_of(page["@odata.deltaLink"])})
 
     @classmethod
