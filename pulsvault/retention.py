@@ -15,7 +15,7 @@ from pulsvault.accounts.models import Invitation
 from pulsvault.db import locked, writing
 from pulsvault.worker.jobs import Job
 
-BATCH = 250  # rows deleted in one step
+BATCH = 150  # rows deleted in one step
 WINDOW = 2000  # rows looked through in one step
 AFTER_A_FAULT = timedelta(minutes=1)
 EXPIRED_INVITATION_KEPT = timedelta(days=30)  # the Members page says meanwhile that it needs sending again
@@ -27,7 +27,7 @@ class Pruner(Job):
     """Sweeps when the worker starts, and again `every` so often. In between it makes no query."""
 
     every = timedelta(hours=1)
-    breather = 0.02
+    breather = 0.05  # so that most alerts pass between two steps
     _steps: Steps | None = None
     _rest: tuple[datetime, datetime] | None = None
 
