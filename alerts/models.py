@@ -63,7 +63,7 @@ class Alert(models.Model):
     """One episode of one condition on one source. It carries its own facts, so it outlives the source."""
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
-    source_id = models.BigIntegerField(db_index=True)
+    source_id = models.BigIntegerField()
     condition = models.CharField(max_length=32, default=FAILING)
     event_type = models.CharField(max_length=100)
     environment = models.CharField(max_length=100)
@@ -107,6 +107,7 @@ class Alert(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["source_id", "resolved_at"], name="alert_source"),
             models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="alert_wake"),
             models.Index(fields=["project", "rank", "failing_since"], condition=OPEN, name="alert_open"),
             models.Index(

@@ -243,7 +243,9 @@ WORKER_JOBS = [
     "sources.expiry.Expiries",
     "sources.unverified.UnverifiedSources",
     "sources.retention.ResultPruner",
+    "sources.retention.LeftoverEraser",
     "routes.retention.AttemptPruner",
+    "pulsvault.retention.SignInPruner",
     "pulsvault.monitoring.heartbeat.OutboundHeartbeat",
 ]
 Q_CLUSTER = {

@@ -61,7 +61,7 @@ def _without_repeats(results: Sequence[Result]) -> list[Result]:
     fresh = []
     for result in results:
         identity = result.source_id, result.reported_at, result.outcome
-        if result.reported_at is None or identity not in seen:
+        if result.reported_at is None or not (identity in seen or result.may_repeat_a_pruned_one):
             seen.add(identity)
             fresh.append(result)
     return fresh

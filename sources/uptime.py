@@ -5,18 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from django.db import connection
-
+from pulsvault.db import insert_rows
 from sources.check import Outcome
 from sources.models import Day, Result
 
 DAYS = 90
 CHART_WIDTH, CHART_HEIGHT = 600, 100
-_COUNTERS = ("ok", "failed", "latency_total_ms", "latency_count")
+_COUNTERS = ("ok", "failed", "latency_total_ms", "latency_count")  # in the order of Day's fields
+_ADD = "(source_id, day) DO UPDATE SET " + ", ".join(
+    f"{name} = {Day._meta.db_table}.{name} + excluded.{name}" for name in _COUNTERS
+)
 
 
 def roll_up(results: Sequence[Result]) -> None:
-    """Adds them to their days. In SQL, because the ORM cannot add to a row that it may have to make."""
+    """Adds them to their days."""
     sums: dict[tuple[int, date], list[int]] = defaultdict(lambda: [0] * len(_COUNTERS))
     for result in results:
         if result.outcome != Outcome.INCONCLUSIVE:
@@ -24,15 +26,7 @@ def roll_up(results: Sequence[Result]) -> None:
             gains = (result.outcome == Outcome.OK, result.outcome == Outcome.FAILED, timed and result.latency_ms, timed)
             counters = sums[result.source_id, result.observed_at.astimezone(UTC).date()]
             counters[:] = [count + int(gain or 0) for count, gain in zip(counters, gains, strict=True)]
-    if sums:
-        table = Day._meta.db_table
-        additions = ", ".join(f"{name} = {table}.{name} + excluded.{name}" for name in _COUNTERS)
-        with connection.cursor() as cursor:
-            cursor.executemany(
-                f"INSERT INTO {table} (source_id, day, {', '.join(_COUNTERS)}) VALUES (%s, %s, %s, %s, %s, %s) "
-                f"ON CONFLICT (source_id, day) DO UPDATE SET {additions}",
-                [[source_id, day.isoformat(), *counters] for (source_id, day), counters in sums.items()],
-            )
+    insert_rows([Day(None, *key, *counters) for key, counters in sums.items()], on_conflict=_ADD)
 
 
 def percentage(ok: int, failed: int) -> str:

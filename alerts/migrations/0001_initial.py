@@ -14,7 +14,7 @@ class Migration(migrations.Migration):
             name="Alert",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("source_id", models.BigIntegerField(db_index=True)),
+                ("source_id", models.BigIntegerField()),
                 ("condition", models.CharField(default="failing", max_length=32)),
                 ("event_type", models.CharField(max_length=100)),
                 ("environment", models.CharField(max_length=100)),
@@ -110,6 +110,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(fields=["source_id", "resolved_at"], name="alert_source"),
         ),
         migrations.AddIndex(
             model_name="alert",

@@ -16,6 +16,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Leftover",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("model", models.CharField(max_length=100)),
+                ("field", models.CharField(max_length=100)),
+                ("owner_id", models.BigIntegerField()),
+            ],
+        ),
+        migrations.CreateModel(
             name="Source",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -64,6 +73,7 @@ class Migration(migrations.Migration):
                 ("failing", models.BooleanField(default=False)),
                 ("consecutive_failures", models.PositiveIntegerField(default=0)),
                 ("has_worked", models.BooleanField(default=False)),
+                ("pruned_through", models.DateTimeField(blank=True, null=True)),
                 (
                     "project",
                     models.ForeignKey(
@@ -103,13 +113,17 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="results",
                         to="sources.source",
                     ),
                 ),
             ],
+            options={
+                "get_latest_by": "observed_at",
+            },
         ),
         migrations.CreateModel(
             name="Day",

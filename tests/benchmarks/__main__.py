@@ -7,12 +7,12 @@ Name benchmarks to run only those, as in `make bench ARGS=idle_latency`.
 import argparse
 import sys
 
-from tests.benchmarks import checks, delivery, instant, pages, statuspage
+from tests.benchmarks import checks, delivery, instant, pages, retention, statuspage
 from tests.benchmarks.databases import DATABASES, installation_on
 from tests.benchmarks.peers.comparing import SYSTEMS, compare
 from tests.benchmarks.peers.rows import ROWS
 
-MODULES = [delivery, pages, checks, statuspage, instant]
+MODULES = [delivery, pages, checks, statuspage, instant, retention]
 BENCHMARKS = {each.__name__: each for module in MODULES for each in module.BENCHMARKS}
 PEER_ROWS = {f"peers.{row.__name__}": row for row in ROWS}
 EVERYTHING = BENCHMARKS | PEER_ROWS

@@ -237,8 +237,9 @@ class Migration(migrations.Migration):
                 (
                     "target",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="seen",
                         to="instant.target",
                     ),
@@ -246,6 +247,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "seen item",
+                "get_latest_by": "seen_at",
             },
         ),
         migrations.CreateModel(
@@ -339,14 +341,16 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.ForeignKey(
+                        db_constraint=False,
                         db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="happenings",
                         to="sources.source",
                     ),
                 ),
             ],
             options={
+                "get_latest_by": "at",
                 "indexes": [models.Index(fields=["source", "at"], name="happening_history")],
             },
         ),
