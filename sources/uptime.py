@@ -11,7 +11,7 @@ from sources.models import Day, Result
 
 DAYS = 90
 CHART_WIDTH, CHART_HEIGHT = 600, 100
-_COUNTERS = ("ok", "failed", "latency_total_ms", "latency_count")  # in the order of Day's fields
+_COUNTERS = ("ok", "failed", "latency_total_ms", "latency_count")
 _ADD = "(source_id, day) DO UPDATE SET " + ", ".join(
     f"{name} = {Day._meta.db_table}.{name} + excluded.{name}" for name in _COUNTERS
 )
@@ -26,7 +26,11 @@ def roll_up(results: Sequence[Result]) -> None:
             gains = (result.outcome == Outcome.OK, result.outcome == Outcome.FAILED, timed and result.latency_ms, timed)
             counters = sums[result.source_id, result.observed_at.astimezone(UTC).date()]
             counters[:] = [count + int(gain or 0) for count, gain in zip(counters, gains, strict=True)]
-    insert_rows([Day(None, *key, *counters) for key, counters in sums.items()], on_conflict=_ADD)
+    days = [
+        Day(source_id=source_id, day=day, **dict(zip(_COUNTERS, counters, strict=True)))
+        for (source_id, day), counters in sums.items()
+    ]
+    insert_rows(days, on_conflict=_ADD)
 
 
 def percentage(ok: int, failed: int) -> str:

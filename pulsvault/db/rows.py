@@ -94,7 +94,7 @@ class _Table:
         """The rows as queries, each with its parameters and its number of rows."""
         values = list(map(self._values, rows))
         if self.is_sqlite:
-            step, row = SQLITE_VARIABLES // len(self.fields), f"({','.join('?' * len(self.fields))})"
+            step, row = SQLITE_VARIABLES // len(self.fields), f"({','.join(['%s'] * len(self.fields))})"
             for chunk in (values[start : start + step] for start in range(0, len(values), step)):
                 yield f"VALUES {','.join([row] * len(chunk))}", list(chain.from_iterable(chunk)), len(chunk)
         else:
