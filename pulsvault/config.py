@@ -76,6 +76,8 @@ def _refuse_unreachable(field: str, value: object, sends_secrets: bool) -> None:
             guard.vet_url(value, sends_secrets=sends_secrets)
         except guard.Refused as refusal:
             raise Invalid({field: str(refusal)}) from None
+        except ValueError:
+            raise Invalid({field: "This starts like an address, but is not one."}) from None
 
 
 def _certificates(pem: str) -> str:

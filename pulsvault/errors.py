@@ -19,7 +19,7 @@ class Invalid(Exception):
         """From pydantic's errors, leaving out the input that they carry: it may be a secret."""
         problems = {}
         for error in errors:
-            field = ".".join(str(part) for part in error["loc"]) or "body"
+            field = ".".join(str(part)[:100] for part in error["loc"]) or "body"
             problems[field] = _PLAIN_WORDING.get(error["type"], error["msg"].removeprefix("Value error, "))
         return cls(problems)
 
@@ -37,3 +37,11 @@ def as_invalid(error: Invalid | ValidationError) -> Invalid:
 
 class Overloaded(Exception):
     """There is no room for this request just now, and it should be sent again."""
+
+
+class TooMany(Exception):
+    """A rate limit has been reached, and nothing was done."""
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

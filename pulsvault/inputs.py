@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
@@ -27,6 +28,7 @@ from pydantic import (
 from pulsvault.errors import Invalid, as_invalid
 
 YEAR_SECONDS = 366 * 86400
+_LONGEST_COMPOSED = 1024
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -72,7 +74,10 @@ def on_one_line(text: str) -> str:
 
 def _composed(value: object) -> object:
     """An accent can be typed in two ways that look the same. This can lengthen text, so it comes before the limit."""
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+    # Composing a long run of accents takes minutes, and so long a text is over every limit however it is composed.
+    if isinstance(value, str) and len(text := value.strip()) <= _LONGEST_COMPOSED:
+        return unicodedata.normalize("NFC", text)
+    return value
 
 
 def clean_path(text: str) -> str:
@@ -136,6 +141,11 @@ def _time_zone(name: str) -> str:
     if zone := time_zones().get(name.lower().replace(" ", "_")):
         return zone
     raise ValueError("Choose a time zone such as Europe/Berlin.")
+
+
+def in_utc(moment: datetime) -> datetime:
+    """If it has an offset, since PostgreSQL refuses one of 16 hours or more."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment
 
 
 def any_case(value: object) -> object:

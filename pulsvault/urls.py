@@ -1,8 +1,8 @@
 from django.urls import include, path, re_path
 
-from pulsvault import health
 from pulsvault.admin_site import site_with_every_model
 from pulsvault.api.root import api, not_found
+from pulsvault.monitoring import health, metrics
 
 handler429 = "pulsvault.accounts.sign_in.too_many_requests"
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     re_path(r"^v1/", not_found),
     path("healthz", health.healthz, name="healthz"),
     path("livez", health.livez, name="livez"),
+    path("metrics", metrics.metrics, name="metrics"),
     path("admin/", site_with_every_model().urls),
     path("", include("statuspage.urls")),
     path("", include("alerts.urls")),

@@ -7,6 +7,7 @@ from pulsvault.accounts.access import Actor, Permission
 from pulsvault.db import writing
 from pulsvault.errors import Conflict
 from pulsvault.links import public_link
+from pulsvault.rates import Rate
 from pulsvault.wording import dated
 from routes.events import ROUTE_TEST
 from routes.models import ChannelTest, Delivery, Notification, Route
@@ -14,6 +15,8 @@ from routes.models.outbox import DELIVERED_OR_WAITING
 from routes.outbox import lanes
 from routes.outbox.publish import enqueue
 from routes.standalone import standalone
+
+TESTS = Rate(60, "tests of one route", "an hour")
 
 
 def _notification(actor: Actor, route: Route) -> Notification:
@@ -69,3 +72,4 @@ def send_test(actor: Actor, route: Route) -> None:
         enqueue(list(new.values()), now)
         ChannelTest.objects.filter(channel__in=channels).delete()
         ChannelTest.objects.bulk_create(tests)
+        TESTS.take(route.pk)

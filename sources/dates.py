@@ -7,13 +7,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from pulsvault.inputs import in_utc
+
 
 def _typed(value: object) -> datetime | None:
     if value is None or (isinstance(value, str) and not value.strip()):
         return None
     if isinstance(value, str) and re.match(r"(19[7-9]|2\d\d)\d-\d\d-\d\d", text := value.strip().upper()):
         with suppress(ValueError):
-            return datetime.fromisoformat(text)
+            return in_utc(datetime.fromisoformat(text))
     raise ValueError("Write the date as YYYY-MM-DD, such as 2027-03-04. A time may follow, as in 2027-03-04 15:30.")
 
 

@@ -11,6 +11,7 @@ from pulsvault.db import assign, relock, writing
 from pulsvault.errors import Conflict, Invalid
 from pulsvault.inputs import Input, all_optional, any_case, on_one_line, without_nul
 from pulsvault.links import public_link
+from pulsvault.rates import Rate
 from pulsvault.wording import dated
 from routes.outbox.lanes import lock_outbox
 from routes.outbox.publish import publish
@@ -20,6 +21,7 @@ from statuspage.editing import page_of_team
 from statuspage.models import Announcement, Impact, Stage, Update
 
 SUBJECT = "announcement"
+UPDATES = Rate(120, "announcements and updates by one team", "an hour")
 EVENTS = {Phase.OPENS: "incident.created", Phase.CONTINUES: "incident.updated", Phase.CLOSES: "incident.resolved"}
 
 
@@ -125,3 +127,4 @@ def _say(actor: Actor, announcement: Announcement, status: Stage, message: str, 
 
     public = {"url": public_link("public_announcement", team.slug, announcement.pk), "thread": f"{thread}-public"}
     broadcast(page_of_team(team), EVENTS[phase], phase, (SUBJECT, announcement.pk), wording | public)
+    UPDATES.take(team.pk)

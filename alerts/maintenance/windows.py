@@ -14,7 +14,7 @@ from pulsvault.accounts.access import Actor, Permission
 from pulsvault.config import Mark
 from pulsvault.db import relock, writing
 from pulsvault.errors import Invalid
-from pulsvault.inputs import Input, Keyword, Name, OptionalName, PathPrefix, TimeZone, all_optional
+from pulsvault.inputs import Input, Keyword, Name, OptionalName, PathPrefix, TimeZone, all_optional, in_utc
 from pulsvault.worker.wake import wake_worker
 
 LONGEST = timedelta(days=90)  # a mistyped year must not mute a project for good
@@ -29,7 +29,7 @@ def _written_out(value: object) -> object:
 def _plausible(moment: datetime) -> datetime:
     if not 2000 <= moment.year <= 2200:
         raise ValueError("This is not a plausible year.")
-    return moment
+    return in_utc(moment)
 
 
 def _named(prefix: str) -> str:

@@ -42,7 +42,7 @@ class Telegram(HttpKind):
     ]
     message_thread_id: Annotated[
         int | None,
-        Field(ge=1, title="Topic ID", description="For one topic of a group."),
+        Field(ge=1, lt=2**63, title="Topic ID", description="For one topic of a group."),
         Mark.RECIPIENT,
         Mark.ADVANCED,
     ] = None

@@ -18,6 +18,7 @@ from pulsvault.accounts import mail
 from pulsvault.links import public_link
 
 SIGNED_IN_AT = "signed_in_at"
+LOCKED_OUT = "pulsvault.locked_out"
 
 
 class AccountAdapter(DefaultAccountAdapter):
@@ -28,6 +29,11 @@ class AccountAdapter(DefaultAccountAdapter):
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
+
+    def validation_error(self, code: str, *args: object) -> Any:
+        if code in ("too_many_login_attempts", "rate_limited"):
+            self.request.META[LOCKED_OUT] = True
+        return super().validation_error(code, *args)
 
     def is_safe_url(self, url: str) -> bool:
         with suppress(ValueError):  # not a URL at all

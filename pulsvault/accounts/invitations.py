@@ -18,8 +18,10 @@ from pulsvault.db import writing
 from pulsvault.errors import Invalid
 from pulsvault.inputs import Input
 from pulsvault.links import public_link
+from pulsvault.rates import Rate
 
 LIFETIME = timedelta(days=7)
+INVITATIONS = Rate(200, "invitations by one team", "an hour")
 
 
 class NewInvitation(RoleChange):
@@ -41,6 +43,7 @@ def invite(actor: Actor, new: NewInvitation) -> str | None:
         invitation, _ = actor.team.invitations.update_or_create(
             email=new.email, defaults={"role": new.role, "invited_by": actor.membership, **fresh}
         )
+        INVITATIONS.take(actor.team.pk)
     link = public_link("join", token)
     context = {"invitation": invitation, "link": link, "days": LIFETIME.days}
     if settings.EMAIL_HOST and mail.send(get_adapter().render_mail("accounts/email/invitation", new.email, context)):

@@ -1,6 +1,7 @@
 """OpenID Connect. The provider proves an address; only an account or an invitation for it lets someone in."""
 
 import logging
+import re
 from typing import Any
 
 from allauth.core.exceptions import ImmediateHttpResponse
@@ -29,9 +30,15 @@ def _turn_away(request: HttpRequest, reason: str) -> HttpResponse:
     return redirect("account_login")
 
 
+def _reason(cause: object) -> str:
+    """allauth quotes the token endpoint's whole answer, which can hold tokens. Its error code is enough."""
+    said, quotes_answer, answer = str(cause).partition("access token: ")
+    return f"{type(cause).__name__}: {said}{quotes_answer}" + "".join(re.findall(r'"error": ?"([a-z_]+)"', answer))
+
+
 def _failed(request: HttpRequest, cause: object) -> HttpResponse:
     if cause:
-        logger.warning("Signing in through %s failed: %.300r", settings.OIDC_ISSUER, cause)
+        logger.warning("Signing in through %s failed: %.300r", settings.OIDC_ISSUER, _reason(cause))
     return _turn_away(request, f"Signing in with {settings.OIDC_NAME} did not succeed. Try again.")
 
 

@@ -12,6 +12,7 @@ from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -19,7 +20,7 @@ from django_htmx.http import trigger_client_event
 
 from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import Membership
-from pulsvault.errors import Conflict, Invalid
+from pulsvault.errors import Conflict, Invalid, TooMany
 
 P = ParamSpec("P")
 TEAM_SESSION_KEY = "team"
@@ -52,6 +53,11 @@ def go_back(request: PageRequest) -> HttpResponse:
         return HttpResponseRedirect(came_from(request))
     said = [{"text": str(message), "level": message.level_tag} for message in messages.get_messages(request)]
     return trigger_client_event(HttpResponse(status=204), "acted", {"messages": said})
+
+
+def as_too_many(response: HttpResponse, retry_after: int) -> HttpResponse:
+    response.status_code, response["Retry-After"] = 429, retry_after
+    return response
 
 
 def follow_link_into(request: PageRequest, team_ids: Iterable[object]) -> None:
@@ -97,6 +103,9 @@ def member_page(view: Callable[Concatenate[PageRequest, P], HttpResponse]) -> Ca
                 messages.error(request, str(conflict))
             except Invalid as invalid:
                 messages.error(request, " ".join(invalid.problems.values()))
+            except TooMany as refusal:
+                refused = render(request, "refused.html", {"title": "Too many requests", "problem": refusal})
+                return as_too_many(refused, refusal.retry_after)
             return go_back(request)
 
     return page

@@ -13,7 +13,8 @@ from django.shortcuts import redirect, render
 from django.utils.module_loading import import_string
 
 from pulsvault.accounts import addresses
-from pulsvault.accounts.pages import member_page
+from pulsvault.accounts.adapter import LOCKED_OUT
+from pulsvault.accounts.pages import as_too_many, member_page
 
 View = Callable[..., HttpResponse]
 
@@ -21,7 +22,13 @@ View = Callable[..., HttpResponse]
 def _call(dotted_name: str, request: HttpRequest) -> HttpResponse:
     """Imports a view at its first use, so that its libraries take no memory where nobody uses it."""
     view: View = import_string(dotted_name)
-    return view(request)
+    return _answer(view, request)
+
+
+def _answer(view: Callable[..., Any], request: HttpRequest) -> HttpResponse:
+    """After too many failures allauth shows the form again with a message, but as a 200."""
+    response: HttpResponse = view(request)
+    return as_too_many(response, 300) if LOCKED_OUT in request.META else response
 
 
 def provider_name() -> str:
@@ -42,7 +49,7 @@ def account_page(dotted_name: str) -> View:
 
 
 def login(request: HttpRequest) -> Any:
-    return allauth.LoginView.as_view(extra_context={"provider_name": provider_name()})(request)
+    return _answer(allauth.LoginView.as_view(extra_context={"provider_name": provider_name()}), request)
 
 
 def second_factor(request: HttpRequest) -> HttpResponse:
@@ -73,4 +80,6 @@ class NewPasswordForm(ResetPasswordKeyForm):
 
 
 def too_many_requests(request: HttpRequest) -> HttpResponse:
-    return render(request, "account/too_many_requests.html", status=429)
+    """allauth does not say which limit it was, so this names the longest wait that the page can have."""
+    is_reset = request.resolver_match and request.resolver_match.url_name == "account_reset_password"
+    return as_too_many(render(request, "account/too_many_requests.html"), 3600 if is_reset else 60)

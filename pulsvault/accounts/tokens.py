@@ -10,6 +10,9 @@ from pydantic import Field
 from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import ApiToken, Membership, Scope
 from pulsvault.inputs import Input, Name
+from pulsvault.rates import Ceiling
+
+REQUESTS = Ceiling("requests with one token")
 
 
 class NewToken(Input):
@@ -38,5 +41,6 @@ def actor_for_token(token: str) -> Actor | None:
     tokens = ApiToken.objects.select_related("membership__user", "membership__team")
     for found in tokens.filter(digest=digest(token.strip())):
         if found.membership.user.is_active:
+            REQUESTS.take(found.pk)
             return Actor(found.membership, found.scope)
     return None

@@ -3,8 +3,7 @@
 import json
 import logging
 
-from django.conf import settings
-from django.core.exceptions import PermissionDenied, RequestDataTooBig
+from django.core.exceptions import PermissionDenied
 from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
@@ -14,7 +13,7 @@ from ninja.security import HttpBearer
 
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import actor_for_token
-from pulsvault.errors import Conflict, Invalid, Overloaded
+from pulsvault.errors import Conflict, Invalid, Overloaded, TooMany
 
 ROUTERS = [
     "pulsvault.accounts.api.router",
@@ -80,9 +79,11 @@ def _unreadable_body(request: HttpRequest, error: HttpError) -> HttpResponse:
     return _invalid(request, Invalid({"body": problem}))
 
 
-@api.exception_handler(RequestDataTooBig)
-def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
-    return _refusal(413, f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
+@api.exception_handler(TooMany)
+def _too_many(request: HttpRequest, error: TooMany) -> HttpResponse:
+    response = _refusal(429, str(error))
+    response["Retry-After"] = error.retry_after
+    return response
 
 
 @api.exception_handler(AuthenticationError)

@@ -38,9 +38,8 @@ class Imported(BaseModel):
 @router.post("/sources/import", response=Imported)
 def import_env(request: ApiRequest, body: EnvImport) -> Imported:
     """Reads the text of a .env file, and saves the variables that `save` names."""
-    destination = importing.Destination(project=body.project, environment=body.environment, prefix=body.prefix)
-    found = importing.preview(request.auth, destination, body.text)
-    saved = importing.save(request.auth, destination, found.recognised, body.save)
+    found = importing.preview(request.auth, body, body.text)
+    saved = importing.save(request.auth, body, found.recognised, body.save)
     return Imported(
         recognised=[KeyOut.model_validate(vars(key)) for key in found.recognised],
         unrecognised=found.unrecognised,

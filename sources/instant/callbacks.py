@@ -2,19 +2,21 @@
 
 from dataclasses import replace
 
-from django.conf import settings
-from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from pulsvault.db import writing
+from pulsvault.errors import TooMany
+from pulsvault.rates import Ceiling
 from pulsvault.worker.jobs import log_fault
 from pulsvault.worker.wake import wake_worker
 from sources.instant.models import OPEN_STAGES, Push, Subscription, digest
 from sources.instant.providers.definition import Unverified
 from sources.instant.providers.registry import DEFINITIONS
+
+CALLBACKS = Ceiling("callbacks to one address")
 
 
 def _answer(status: int, text: str = "") -> HttpResponse:
@@ -26,8 +28,8 @@ def _answer(status: int, text: str = "") -> HttpResponse:
 def callback(request: HttpRequest, key: str) -> HttpResponse:
     try:
         return _receive(request, key, request.body)
-    except RequestDataTooBig:
-        return _answer(413, f"The body is over the limit of {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes.")
+    except TooMany as refusal:
+        return HttpResponse(str(refusal), "text/plain", 429, headers={"Retry-After": refusal.retry_after})
     except Unverified:
         return _answer(403, "Refused.")  # the same for an address that does not exist
     except Exception as error:
@@ -48,6 +50,7 @@ def _receive(request: HttpRequest, key: str, body: bytes) -> HttpResponse:
         notices = definition.notices(secrets["secret"], request.headers, body)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return _answer(400, "The body could not be understood.")
+    CALLBACKS.take(pk)  # once it is verified, so that a stranger cannot use up the provider's share
     if remote_id:  # known already, which saves the worker a look
         notices = [replace(notice, remote_id="") for notice in notices]
     content = {

@@ -92,7 +92,9 @@ def _record_stop(ledger: Ledger, instant: Instant, subscription: Subscription, p
     hopeless = has_no_account or ledger.now - (subscription.ended_at or ledger.now) > instant.definition.longest_life
     if hopeless:
         subscription.finish(Stage.ABANDONED)
-        logger.warning("Gave up stopping a %s subscription to %s: %s", instant.provider, subscription.target, problem)
+        logger.warning(
+            "Gave up stopping a %s subscription to %s: %s", instant.provider, subscription.target, str(problem)
+        )
     if hopeless or subscription.stop_failures == 1:
         sequel = "PulsVault gave up" if hopeless else "PulsVault keeps trying"
         ledger.note(instant, Kind.STOP_FAILED, target=subscription.target, detail=f"{problem}. {sequel}")

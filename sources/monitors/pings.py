@@ -10,6 +10,7 @@ from alerts.lifecycle import AT_ONCE
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import digest
 from pulsvault.db import locked, update_rows, writing
+from pulsvault.rates import Ceiling
 from pulsvault.wording import dated, span
 from pulsvault.worker.jobs import Job
 from pulsvault.worker.models import last_progress
@@ -24,6 +25,7 @@ DOWNTIME = timedelta(seconds=30)  # anything shorter is a restart
 AROUND = timedelta(minutes=1)
 MOST_EXCUSES = 3  # or a restart at the same time each day would hide a dead job for ever
 TIMES = ["expected_at", "due_at", "started_at", "excuses"]
+PINGS = Ceiling("pings to one address")
 
 
 def _schedule(address: PingAddress) -> Heartbeat:
@@ -76,6 +78,7 @@ def receive(token: str, *, starts: bool = False, failure: str | None = None, cha
     source_ids = list(PingAddress.objects.filter(digest=digest(token)).values_list("source", flat=True))
     if not source_ids:
         raise Http404
+    PINGS.take(source_ids[0])
     if changes_nothing:
         return
     with writing():

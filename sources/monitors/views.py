@@ -9,6 +9,8 @@ from django.views.decorators.http import require_http_methods
 
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, member_page
+from pulsvault.bodies import ignores_body
+from pulsvault.errors import TooMany
 from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_page, project_choice
 from sources import editing
 from sources.kinds import MONITOR
@@ -85,6 +87,7 @@ def renew_ping_address(request: PageRequest, pk: int) -> HttpResponse:
     return confirm_page(request, f"Replace the ping address of {address.source}?", warning, "Replace address")
 
 
+@ignores_body
 @csrf_exempt
 @require_http_methods(["GET", "HEAD", "POST"])
 def ping(request: HttpRequest, token: str, suffix: str = "") -> HttpResponse:
@@ -97,6 +100,8 @@ def ping(request: HttpRequest, token: str, suffix: str = "") -> HttpResponse:
         pings.receive(token, starts=suffix == "start", failure=failure, changes_nothing=suffix == "log")
     except Http404:
         return HttpResponse("Not found", status=404, content_type="text/plain")
+    except TooMany as refusal:
+        return HttpResponse(str(refusal), "text/plain", 429, headers={"Retry-After": refusal.retry_after})
     except OperationalError:
         return HttpResponse("Try again", status=503, content_type="text/plain")
     return HttpResponse("OK", content_type="text/plain")

@@ -23,6 +23,7 @@ from sources.kinds import REPORTED
 from sources.models import Result
 from sources.reported.results import identity, sources_at
 
+MAX_ALERTS = 50_000  # more than a body can hold of real ones
 CHUNK = 200  # alerts to a transaction, so that a large group leaves the database to others in between
 WAIT_SECONDS = 2
 # The rest of the web server's threads stay free for pages and other results.
@@ -87,7 +88,7 @@ class OutsideAlert(BaseModel):
 class Group(BaseModel):
     """Unknown fields are ignored."""
 
-    alerts: list[OutsideAlert]
+    alerts: Annotated[list[OutsideAlert], Field(max_length=MAX_ALERTS)]
 
 
 def take_in(actor: Actor, project_slug: str, alerts: Sequence[OutsideAlert]) -> None:

@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt
 
 from channels.addresses import likely_mailbox
+from pulsvault.accounts.pages import as_too_many
 from pulsvault.forms import SchemaForm, fields_of, form_page
 from statuspage import subscribers
 from statuspage.models import StatusPage
@@ -32,7 +33,9 @@ def subscribe(request: HttpRequest, slug: str) -> HttpResponse:
     def save(form: SchemaForm) -> HttpResponse:
         address = form.parsed(subscribers.Subscription).email
         if not ratelimit.consume(request, action="subscribe", key=str(page.pk)):
-            return _say(request, page, "Too many requests", "Nothing was sent. Try again in an hour.", status=429)
+            return as_too_many(
+                _say(request, page, "Too many requests", "Nothing was sent. Try again in an hour."), 3600
+            )
         mailbox = subscribers.address_digest(page, likely_mailbox(address))
         # Past an address's own limit the answer stays the same, or it would tell who else has asked.
         if ratelimit.consume(request, action="subscribe_address", key=mailbox):

@@ -45,6 +45,7 @@ TABLE = [
     # Open to anyone
     page("/healthz", NOTHING, answers=503),
     page("/livez", NOTHING),
+    page("/metrics", NOTHING, answers=404),
     page("/v1/", NOTHING, answers=404),
     page("/v1/openapi.json", NOTHING),
     page("/v1/nonsense", NOTHING, answers=404),
@@ -327,6 +328,15 @@ def test_to_an_outsider_every_page_is_as_if_the_restricted_project_did_not_exist
     Project.objects.filter(pk=world.ids["project_id"]).delete()
     for rule, said in zip(reads, before, strict=True):
         assert wording(world.ask("outsider", rule)) == said, str(rule)
+
+
+def test_every_signed_in_page_says_once_that_the_worker_has_stopped(world, member):
+    reads = [rule for rule in RULES if rule.method == "GET" and rule.needs is not NOTHING and not rule.is_api]
+    pages = {str(rule): text for rule in reads if "<html" in (text := world.ask("admin", rule).text)}
+    pages["/admin/"] = member("staff@example.com", "admin", staff=True).page("/admin/")
+    assert len(pages) > 60
+    assert [name for name, text in pages.items() if text.count("The worker has stopped") != 1] == []
+    assert "The worker has stopped" not in world.ask("anonymous", Rule("GET", "/accounts/login/", NOTHING)).text
 
 
 def test_django_admin_lets_in_nobody_but_staff(world):

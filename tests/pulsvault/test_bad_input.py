@@ -8,6 +8,7 @@ from tests.support.database import all_rows
 HOOK = {"kind": "webhook", "config": {"url": "https://example.com/hook"}}
 SOURCE = {"project": "shop", "environment": "production", "path": "a", "kind": "credential", "provider": "http"}
 CONFIG = {"url": "https://example.com/", "secret": "sk-1"}
+VAULT = {"base_url": "https://example.com", "secret": "s"}
 
 
 def batch(**change):
@@ -78,6 +79,14 @@ CASES = [
     ("/results", batch(path="\u0958" * 200), "results.1.path", "at most 255"),
     ("/sources", source(url=f"https://{'a.' * 500}com/"), "config.url", "full address"),
     ("/events", {"type": "custom.a", "route": 999}, "route", "no route"),
+    ("/results", batch(path="a" + "\u0301\u0316" * 500_000), "results.1.path", "at most 255"),
+    ("/sources/import", {"project": "İ" * 64, "environment": "e", "text": ""}, "project", "no project"),
+    (
+        "/sources",
+        SOURCE | {"provider": "vault", "config": VAULT | {"namespace": "https://["}},
+        "config.namespace",
+        "not",
+    ),
 ]
 
 
@@ -102,6 +111,13 @@ def test_a_body_over_the_limit(admin):
 @pytest.mark.parametrize("path", ["/alerts/", "/nothing", "/alerts/999", f"/sources/{10**30}"])
 def test_what_does_not_exist_is_404_in_json(admin, path):
     assert admin.get(path, 404) == {"detail": "Not found."}
+
+
+def test_a_time_may_have_any_offset(admin):
+    expiring = admin.post("/sources", source() | {"expires_at": "2099-01-02T00:00+23:00"})
+    times = {"starts_at": "2099-01-02T00:00+23:00", "ends_at": "2099-01-02T00:00-23:00"}
+    window = admin.post("/maintenance", {"project": "shop", "title": "T", "all": True, **times})
+    assert expiring["expires_at"] == window["starts_at"] == "2099-01-01T01:00:00Z"
 
 
 def test_null_is_refused_where_a_value_is_needed(admin):

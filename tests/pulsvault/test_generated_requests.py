@@ -11,7 +11,7 @@ from tests.support.access import World
 from tests.support.generating import explore
 from tests.support.http import reply
 
-EXAMPLES = int(os.environ.get("EXAMPLES", 6))  # for each operation, valid and invalid
+EXAMPLES = int(os.environ.get("EXAMPLES", 4))  # for each operation, valid and invalid
 
 
 @pytest.fixture

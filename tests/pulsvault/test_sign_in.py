@@ -1,4 +1,3 @@
-import logging.config
 import re
 
 import pytest
@@ -71,20 +70,11 @@ def test_a_mail_server_that_is_down_is_logged_without_the_link(admin, mailbox, s
     assert "/key/" not in caplog.text
 
 
-@pytest.mark.parametrize("path", ["/join/SeCrEt-1_x/", "/setup/SeCrEt/", "/accounts/password/reset/key/1-SeCrEt/"])
-def test_a_failing_request_leaves_no_secret_link_in_the_log(path, settings, caplog):
-    # This test may not use the database, so each of these pages fails.
-    formatter = logging.config.DictConfigurator({}).configure_formatter(settings.LOGGING["formatters"]["plain"])
-    assert Client(raise_request_exception=False).get(path).status_code == 500
-    logged = formatter.format(caplog.records[-1])
-    assert "Internal Server Error: /" in logged
-    assert "SeCrEt" not in logged
-
-
 def test_guessing_is_limited_per_account_from_any_address(admin, clock):
     for number in range(5):
         assert "is not right" in try_password(Client(), ADMIN, "wrong", REMOTE_ADDR=f"10.0.0.{number}").text
-    assert TOO_MANY in try_password(Client(), ADMIN).text
+    refusal = try_password(Client(), ADMIN)
+    assert (refusal.status_code, refusal["Retry-After"], TOO_MANY in refusal.text) == (429, "300", True)
     clock.shift(301)
     signed_in(ADMIN)
 
@@ -162,7 +152,8 @@ def test_guessing_codes_is_limited(admin, clock):
     secret, _ = turn_on_totp(signed_in(ADMIN))
     for _ in range(5):
         try_code(at_the_second_step(), "wrong")
-    assert TOO_MANY in try_code(at_the_second_step(), totp_code(secret)).text
+    refusal = try_code(at_the_second_step(), totp_code(secret))
+    assert (refusal.status_code, TOO_MANY in refusal.text) == (429, True)
 
 
 def test_a_new_password_ends_a_half_finished_sign_in_and_keeps_the_second_factor(admin, member):

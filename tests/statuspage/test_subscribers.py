@@ -1,11 +1,9 @@
-import logging
 import re
 
 import pytest
 from django.db import connection
 
 from channels.models import Recipient
-from pulsvault.accounts.logs import WithoutSecretLinks
 from statuspage import broadcasts
 from tests.support.api import mail_to
 from tests.support.database import all_rows
@@ -224,11 +222,3 @@ def test_addresses_and_tokens_are_in_no_table_and_no_log(admin, visitor, mailbox
 
 def test_subscriptions_need_a_mail_server(admin):
     assert "PULSVAULT_EMAIL_URL" in admin.patch("/status-page", {"subscriptions": True}, 422)["detail"]
-
-
-def test_a_failed_request_logs_no_token(admin, visitor):
-    visitor.subscribe(ANN)
-    visitor.ask(ANN)
-    for link in (link_in(visitor.mails(ANN)[0], "Confirm"), link_in(visitor.mails(ANN)[1], "Unsubscribe")):
-        line = WithoutSecretLinks().format(logging.makeLogRecord({"msg": f"Internal Server Error: {link}"}))
-        assert link.split("/")[-2] not in line

@@ -4,10 +4,12 @@ import pytest
 from django.conf import settings
 from django.db import OperationalError
 
+from sources.instant import callbacks
 from sources.instant.models import Push
 from tests.sources.instant.stand_ins import ALL, Calendar, Events, Graph
 from tests.sources.instant.stand_ins.github import signed
 from tests.support.database import all_rows
+from tests.support.rates import lower
 
 NOWHERE = "http://testserver/callbacks/" + "0" * 32
 
@@ -94,3 +96,11 @@ def test_a_push_that_cannot_be_stored_is_answered_so_that_it_comes_again(connect
     url, secret = connect(Calendar).callback()
     monkeypatch.setattr(Push, "save", away)
     assert web.post(url, *push_with(secret)).status_code == 503
+
+
+def test_callbacks_are_limited_and_forged_ones_do_not_count(connect, web, monkeypatch):
+    url, secret = connect(Events).callback()
+    lower(monkeypatch, callbacks, "CALLBACKS", 2)
+    answers = [web.post(url, *push_with(each)) for each in ["forged"] * 3 + [secret] * 3]
+    assert [answer.status_code for answer in answers] == [403, 403, 403, 202, 202, 429]
+    assert 0 < int(answers[-1]["Retry-After"]) <= 60
