@@ -23,17 +23,28 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from pulsvault.errors import Invalid, as_invalid
 
 YEAR_SECONDS = 366 * 86400
+MAX_PATH = 255
+MAX_FIELDS = 50
 _LONGEST_COMPOSED = 1024
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: object) -> object:
+        """Naming each of a million unknown fields would take many seconds."""
+        if isinstance(given, dict) and len(given) > MAX_FIELDS:
+            raise ValueError(f"This has more than {MAX_FIELDS} fields.")
+        return given
 
     def given(self, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
         """The fields that the caller named, which is what a PATCH changes."""
@@ -162,8 +173,8 @@ _Composed = BeforeValidator(_composed)
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100), _Composed, AfterValidator(on_one_line)]
 OptionalName = Annotated[str, StringConstraints(max_length=100), _Composed, AfterValidator(on_one_line)]
 Keyword = Annotated[str, StringConstraints(max_length=64, to_lower=True), AfterValidator(on_one_line)]
-SourcePath = Annotated[str, StringConstraints(max_length=255), _Composed, AfterValidator(_required_path)]
-PathPrefix = Annotated[str, StringConstraints(max_length=255), _Composed, AfterValidator(_prefix)]
+SourcePath = Annotated[str, StringConstraints(max_length=MAX_PATH), _Composed, AfterValidator(_required_path)]
+PathPrefix = Annotated[str, StringConstraints(max_length=MAX_PATH), _Composed, AfterValidator(_prefix)]
 Paragraph = Annotated[str, StringConstraints(max_length=2000), AfterValidator(without_nul)]
 OptionalLink = Annotated[
     str, StringConstraints(max_length=2000), AfterValidator(lambda text: text and web_address(text))

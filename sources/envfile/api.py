@@ -38,8 +38,9 @@ class Imported(BaseModel):
 @router.post("/sources/import", response=Imported)
 def import_env(request: ApiRequest, body: EnvImport) -> Imported:
     """Reads the text of a .env file, and saves the variables that `save` names."""
-    found = importing.preview(request.auth, body, body.text)
-    saved = importing.save(request.auth, body, found.recognised, body.save)
+    destination = importing.Destination.model_construct(**body.model_dump(exclude={"text", "save"}))
+    found = importing.preview(request.auth, destination, body.text)
+    saved = importing.save(request.auth, destination, found.recognised, body.save)
     return Imported(
         recognised=[KeyOut.model_validate(vars(key)) for key in found.recognised],
         unrecognised=found.unrecognised,

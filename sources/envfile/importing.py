@@ -13,7 +13,7 @@ from pulsvault.accounts.access import Actor, Permission
 from pulsvault.config import Mark
 from pulsvault.db import writing
 from pulsvault.errors import Invalid
-from pulsvault.inputs import Input, Keyword, Name, PathPrefix, clean_path
+from pulsvault.inputs import MAX_PATH, Input, Keyword, Name, PathPrefix, clean_path
 from sources import editing
 from sources.credentials.registry import PROVIDERS, likeliest
 from sources.envfile.companions import Companions, as_url
@@ -116,6 +116,9 @@ def _judge(actor: Actor, destination: Destination, key: Key) -> Source | None:
     key.action, key.source_id = None, source.pk if source else None
     if source and ((source.kind, source.provider) != (CREDENTIAL, key.provider) or source.store_id):
         key.problem = "Another kind of source has this path already."
+        return source
+    if len(key.path) > MAX_PATH:
+        key.problem = f"Its path would be over the limit of {MAX_PATH} characters."
         return source
     try:
         check = PROVIDERS[key.provider].entered(key.config, source.config if source else None)

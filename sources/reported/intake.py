@@ -88,7 +88,7 @@ class OutsideAlert(BaseModel):
 class Group(BaseModel):
     """Unknown fields are ignored."""
 
-    alerts: Annotated[list[OutsideAlert], Field(max_length=MAX_ALERTS)]
+    alerts: Annotated[list[OutsideAlert], Field(max_length=MAX_ALERTS, fail_fast=True)]
 
 
 def take_in(actor: Actor, project_slug: str, alerts: Sequence[OutsideAlert]) -> None:

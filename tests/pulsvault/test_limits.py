@@ -21,6 +21,13 @@ from tests.support.rates import lower
 PLACE = {"project": "shop", "environment": "production", "path": "a"}
 HOOK = {"kind": "webhook", "config": {"url": "https://example.com/hook"}}
 WINDOW = {"project": "shop", "title": "T", "starts_at": "2099-01-01 00:00", "ends_at": "2099-01-01 01:00"}
+TWICE_AS_LONG = "\u0958" * 100  # once it is composed
+LONG_NAME = {
+    "project": "shop",
+    "environment": "e",
+    "text": f"{TWICE_AS_LONG}=eyJhIjoxfQ.eyJhIjoxfQ.x",
+    "save": [TWICE_AS_LONG],
+}
 
 
 def monitor(provider, **config):
@@ -48,6 +55,7 @@ SIZES = [
     (100, "/routes", lambda n: {"name": "R", "channels": [HOOK | {"events": ["custom.a"] * n}]}),
     (50, "/destinations", lambda n: mail([f"{each}@example.com" for each in range(n)])),
     (1000, "/projects", lambda n: {"slug": "a", "name": "A", "members": ["a@example.com"] * n}),
+    (50, "/projects", lambda n: dict.fromkeys(map(str, range(n)))),
     (50, "/projects", lambda n: {"slug": "a" * n, "name": "A"}),
     (200, "/maintenance", lambda n: WINDOW | {"paths": ["a"] * n}),
     (100, "/sources/channels/bulk", lambda n: {"action": "retry", "source_ids": [*range(1, n + 1)]}),
@@ -56,6 +64,7 @@ SIZES = [
     (20, "/sources", lambda n: monitor("http", **HOOK["config"], headers=[f"A{each}: b" for each in range(n)])),
     (500, "/sources/import", lambda n: {"project": "shop", "environment": "e", "text": "", "save": ["A"] * n}),
     (10_000, "/sources/import", lambda n: {"project": "shop", "environment": "e", "text": "#\n" * n}),
+    (255, "/sources/import", lambda n: LONG_NAME | {"prefix": "p" * (n - 201)}),
     (100, "/sources", lambda n: credential() | {"environment": "x" * n}),
     (2000, "/sources", lambda n: credential(url="https://example.com/".ljust(n, "x"))),
     (8000, "/sources", lambda n: credential(secret="x" * n)),
