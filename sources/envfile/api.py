@@ -38,7 +38,7 @@ class Imported(BaseModel):
 @router.post("/sources/import", response=Imported)
 def import_env(request: ApiRequest, body: EnvImport) -> Imported:
     """Reads the text of a .env file, and saves the variables that `save` names."""
-    destination = importing.Destination(project=body.project, environment=body.environment, prefix=body.prefix)
+    destination = importing.Destination.model_construct(**body.model_dump(exclude={"text", "save"}))
     found = importing.preview(request.auth, destination, body.text)
     saved = importing.save(request.auth, destination, found.recognised, body.save)
     return Imported(
