@@ -115,6 +115,7 @@ MIDDLEWARE = [
     "pulsvault.middleware.protective_headers",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "pulsvault.bodies.BodyLimit",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -267,14 +268,16 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {
-            "class": "pulsvault.accounts.logs.WithoutSecretLinks",
+            "class": "pulsvault.monitoring.logs.WithoutSecrets",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"news": {"()": "pulsvault.monitoring.logs.OnlyNews"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["news"]}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "ERROR"},
+        "gunicorn.error": {"handlers": ["stderr"], "propagate": False},
         # Bad requests are the client's to hear about, not faults of ours with a traceback.
         "django.security": {"level": "CRITICAL"},
         # urllib3's warnings quote URLs, whose paths can be secrets.

@@ -38,6 +38,7 @@ class WebService:
             "threads": 8,
             "graceful_timeout": 10,
             "control_socket_disable": True,
+            "errorlog": None,  # it goes through LOGGING, which leaves out secrets
             "loglevel": "warning",
         }
         _Gunicorn(self.application, options).run()

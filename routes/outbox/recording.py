@@ -14,6 +14,7 @@ from channels.models import Destination
 from channels.outcome import Outcome, Verdict
 from pulsvault.db import insert_rows, prepared, update_rows, writing
 from routes.models import Attempt, Delivery, Status
+from routes.monitoring import count_attempts
 from routes.outbox import lanes
 from routes.outbox.claiming import Send
 from routes.outbox.stopping import finish_obstructed
@@ -38,6 +39,7 @@ def record(answered: Sequence[tuple[Send, Outcome]]) -> None:
         lanes.save_and_move_up(changed)
         _follow_up(answered, now)
         _write_log(attempts)
+        count_attempts(changed)
 
 
 @prepared
