@@ -5,10 +5,11 @@ from io import BytesIO
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 from gunicorn.http.errors import ParseException
+
+from pulsvault.middleware import refusal
 
 View = TypeVar("View", bound=Callable[..., HttpResponse])
 
@@ -31,14 +32,8 @@ class BodyLimit(MiddlewareMixin):
             try:
                 body = request.META["wsgi.input"].read(limit + 1)
             except (OSError, ParseException):
-                return _refusal(request, 400, "Bad request", "The chunked body is malformed or was cut short.")
+                return refusal(request, 400, "Bad request", "The chunked body is malformed or was cut short.")
             request.META["CONTENT_LENGTH"], vars(request)["_stream"] = str(len(body)), BytesIO(body)
         if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
-            return _refusal(request, 413, "Too large", f"The body is over the limit of {limit:,} bytes.")
+            return refusal(request, 413, "Too large", f"The body is over the limit of {limit:,} bytes.")
         return None
-
-
-def _refusal(request: HttpRequest, status: int, title: str, problem: str) -> HttpResponse:
-    if "text/html" in request.headers.get("Accept", "") or "HX-Request" in request.headers:
-        return render(request, "refused.html", {"title": title, "problem": problem}, status=status)
-    return JsonResponse({"detail": problem}, status=status)

@@ -4,10 +4,11 @@ from enum import StrEnum
 from functools import cached_property
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import Http404
 
 from pulsvault.accounts.models import Membership, Project, Role, Scope
+from pulsvault.db import prepared
 from pulsvault.errors import Invalid
 
 
@@ -29,6 +30,13 @@ _BY_SCOPE: dict[str, set[Permission]] = {
     Scope.READ: {Permission.READ},
     Scope.REPORT: {Permission.REPORT},
 }
+
+
+@prepared
+def _open_projects(team_id: int, membership_id: int, *, is_admin: bool) -> QuerySet[Project]:
+    projects = Project.objects.filter(team=team_id).order_by("name", "pk")
+    named = Project.members.through.objects.filter(membership=membership_id).values("project")
+    return projects if is_admin else projects.filter(Q(restricted=False) | Q(pk__in=named))
 
 
 class Actor:
@@ -65,11 +73,10 @@ class Actor:
 
     @cached_property
     def projects(self) -> list[Project]:
-        projects = self.team.projects.order_by("name", "pk")
-        if not self.is_admin:
-            named = Project.members.through.objects.filter(membership=self.membership).values("project")
-            projects = projects.filter(Q(restricted=False) | Q(pk__in=named))
-        return list(projects)
+        projects = _open_projects(self.team.pk, self.membership.pk, is_admin=self.is_admin)
+        for project in projects:
+            project.team = self.team
+        return projects
 
     def project(self, slug: str) -> Project:
         """The project that a URL names."""

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import ApiToken, Membership, Scope
+from pulsvault.db import prepared
 from pulsvault.inputs import Input, Name
 from pulsvault.rates import Ceiling
 
@@ -37,9 +38,13 @@ def revocable_tokens(actor: Actor) -> QuerySet[ApiToken]:
     return (tokens if actor.can_manage else tokens.filter(membership=actor.membership)).order_by("-pk")
 
 
+@prepared
+def _with_digest(digest: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.filter(digest=digest).select_related("membership__user", "membership__team")
+
+
 def actor_for_token(token: str) -> Actor | None:
-    tokens = ApiToken.objects.select_related("membership__user", "membership__team")
-    for found in tokens.filter(digest=digest(token.strip())):
+    for found in _with_digest(digest(token.strip())):
         if found.membership.user.is_active:
             REQUESTS.take(found.pk)
             return Actor(found.membership, found.scope)

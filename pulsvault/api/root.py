@@ -1,10 +1,8 @@
 """The API under /v1: tokens, error answers, and each app's operations by dotted name."""
 
 import json
-import logging
 
 from django.core.exceptions import PermissionDenied
-from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
@@ -13,7 +11,7 @@ from ninja.security import HttpBearer
 
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import actor_for_token
-from pulsvault.errors import Conflict, Invalid, Overloaded, TooMany
+from pulsvault.errors import Conflict, Invalid, TooMany
 
 ROUTERS = [
     "pulsvault.accounts.api.router",
@@ -29,7 +27,6 @@ ROUTERS = [
     "statuspage.api.router",
 ]
 MAX_PROBLEMS_SHOWN = 20
-logger = logging.getLogger(__name__)
 
 
 class Token(HttpBearer):
@@ -101,16 +98,3 @@ def _forbidden(request: HttpRequest, error: PermissionDenied) -> HttpResponse:
 @api.exception_handler(Conflict)
 def _conflict(request: HttpRequest, error: Conflict) -> HttpResponse:
     return _refusal(409, str(error))
-
-
-@api.exception_handler(Overloaded)
-def _overloaded(request: HttpRequest, error: Exception) -> HttpResponse:
-    response = _refusal(503, "PulsVault cannot take this just now. Send it again.")
-    response["Retry-After"] = "5"
-    return response
-
-
-@api.exception_handler(OperationalError)
-def _database_away(request: HttpRequest, error: OperationalError) -> HttpResponse:
-    logger.error("The API cannot use the database: %s", error)
-    return _overloaded(request, error)

@@ -1,6 +1,7 @@
 """Taking turns to write."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TypeVar
@@ -28,9 +29,15 @@ _PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lo
 @contextmanager
 def file_lock(name: str) -> Iterator[None]:
     """Excludes the other threads and processes of this machine. The kernel frees it when its holder dies."""
-    with (settings.DATA_DIR / f"{name}.lock").open("ab", buffering=0) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    try:
+        descriptor = os.open(f"{settings.DATA_DIR}/{name}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise OperationalError(f"cannot write to {settings.DATA_DIR}: {error.strerror}") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -49,11 +56,8 @@ def writing() -> Iterator[None]:
         # starves the sender. A file lock hands over the moment that it is free.
         with ExitStack() as held:
             # Whoever waits holds the turn, so a busy worker cannot take the lock again ahead of them.
-            try:
-                with file_lock("turn"):
-                    held.enter_context(file_lock("write"))
-            except OSError as error:
-                raise OperationalError(f"cannot write to the data folder: {error.strerror}") from None
+            with file_lock("turn"):
+                held.enter_context(file_lock("write"))
             with transaction.atomic():
                 yield
 

@@ -6,12 +6,12 @@ from copy import copy
 from traceback import format_tb
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
+from pulsvault.db import UNAVAILABLE
 
 
 def describe(error: BaseException) -> str:
     """Its type. Only a database that is away or full is heard out, up to the lines that quote rows."""
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, UNAVAILABLE):
         return ": ".join([type(error).__name__, *str(error).splitlines()[:1]])
     return type(error).__name__
 

@@ -31,3 +31,15 @@ def add_to_tally(name: str, amount: int, period: int = 0) -> int:
     with connection.cursor() as cursor:
         cursor.execute(_ADD, [name, period, amount])
         return int(cursor.fetchone()[0])
+
+
+class WebPresence(models.Model):
+    """The one row that says when a request could last have been taken and stored."""
+
+    beat_at = models.DateTimeField()
+    # The latest gap in that, until a worker has drawn its conclusions.
+    away_from = models.DateTimeField(null=True, blank=True)
+    away_until = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return "Web presence"

@@ -6,6 +6,8 @@ from typing import Any
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
+from pulsvault.monitoring import presence
+
 
 class _Gunicorn(BaseApplication):
     def __init__(self, application: object, options: dict[str, Any]) -> None:
@@ -39,6 +41,7 @@ class WebService:
             "graceful_timeout": 10,
             "control_socket_disable": True,
             "errorlog": None,  # it goes through LOGGING, which leaves out secrets
+            "post_worker_init": lambda worker: presence.keep_beating(),
             "loglevel": "warning",
         }
         _Gunicorn(self.application, options).run()

@@ -1,5 +1,6 @@
 """The base of the monitors that contact something. The endpoint is what is watched, so its silence is a failure."""
 
+import time
 from abc import abstractmethod
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -12,6 +13,9 @@ from pulsvault.inputs import host_name
 from pulsvault.outbound.deadline import DEFAULT_SECONDS, deadline
 from pulsvault.outbound.failures import Unreachable, unreachable
 from sources.check import Finding, Outcome, Probe
+
+# A check that ends this long after its deadline was not running meanwhile, so it proves nothing.
+STALLED_SECONDS = 1
 
 Host = Annotated[str, StringConstraints(max_length=300), AfterValidator(host_name), Mark.ENDPOINT]
 Port = Annotated[int, Field(ge=1, le=65535), Mark.ENDPOINT]
@@ -27,6 +31,7 @@ class Monitor(Probe):
         """May raise `Unreachable`, `OSError` or the guard's `Refused`."""
 
     def run(self) -> Finding:
+        started = time.monotonic()
         try:
             with deadline(self.timeout_seconds):
                 return self.probe()
@@ -34,6 +39,8 @@ class Monitor(Probe):
             failure = error if isinstance(error, Unreachable) else unreachable(error)
             if failure.is_ours:
                 raise failure from None
+            if time.monotonic() - started > self.timeout_seconds + STALLED_SECONDS:
+                return Finding(Outcome.INCONCLUSIVE, "PulsVault itself stood still during the check")
             return Finding(Outcome.FAILED, f"{self.host_shown()} could not be reached", str(failure))
 
     def host_shown(self) -> str:

@@ -6,14 +6,13 @@ from datetime import datetime, timedelta
 from django.http import Http404
 from django.utils import timezone
 
-from alerts.lifecycle import AT_ONCE
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import digest
 from pulsvault.db import locked, update_rows, writing
+from pulsvault.monitoring import presence
 from pulsvault.rates import Ceiling
 from pulsvault.wording import dated, span
 from pulsvault.worker.jobs import Job
-from pulsvault.worker.models import last_progress
 from sources import history
 from sources.check import Outcome
 from sources.models import Result, Source
@@ -108,15 +107,15 @@ def _pinged(source: Source, failure: str | None, took: timedelta | None, now: da
 
 
 class MissedPings(Job):
-    stepped_at = AT_ONCE
-
     def step(self) -> datetime | None:
         now = timezone.now()
-        if now - self.stepped_at > DOWNTIME:
-            _excuse_downtime(max(self.stepped_at, last_progress() or AT_ONCE), now)
+        if web := presence.present():
+            if now - web.beat_at > presence.AWAY_AFTER:
+                return None  # no ping can arrive
+            if web.away_from:
+                _excuse_downtime(now)
         timed = PingAddress.objects.filter(due_at__isnull=False).order_by("due_at")
         first = timed.values_list("due_at", flat=True).first()
-        self.stepped_at = now  # only now, since a database that is away turns pings away too
         if first is None or first > now:
             return first
         with writing():
@@ -144,23 +143,29 @@ def _missed(address: PingAddress, now: datetime) -> Result:
     )
 
 
-def _excuse_downtime(since: datetime, now: datetime) -> None:
+def _may_have_pinged(address: PingAddress, away_from: datetime, away_until: datetime) -> bool:
+    if not (address.due_at and (expected_at := address.started_at or address.expected_at)):
+        return False
+    if away_until - away_from <= DOWNTIME:
+        return away_from - AROUND <= expected_at <= away_until
+    return expected_at - AROUND <= away_until
+
+
+def _excuse_downtime(now: datetime) -> None:
     """A ping may have been sent while PulsVault was away. Its job then gets one more run, which its history shows."""
-    watched = PingAddress.objects.filter(due_at__isnull=False, excuses__lt=MOST_EXCUSES).defer("secret")
-
-    def may_have_pinged(address: PingAddress) -> bool:
-        if not (expected_at := address.started_at or address.expected_at):
-            return False
-        if now - since <= DOWNTIME:
-            return since - AROUND <= expected_at <= now
-        return expected_at - AROUND <= now
-
-    if source_ids := [address.source_id for address in watched if may_have_pinged(address)]:
-        with writing():
-            excused = [address for address in _lock(source_ids) if address.due_at and may_have_pinged(address)]
-            for address in excused:
-                address.excuses += 1
-                _expect_next(address, now)
-            update_rows(excused, TIMES)
-            why = {"outcome": Outcome.INCONCLUSIVE, "reason": "PulsVault was away when a ping may have come"}
-            history.record([Result(source=address.source, observed_at=now, **why) for address in excused])
+    with writing():
+        web = presence.present(lock=True)
+        if not (web and web.away_from and web.away_until):
+            return  # another worker was first
+        away = web.away_from, web.away_until
+        watched = PingAddress.objects.filter(due_at__isnull=False, excuses__lt=MOST_EXCUSES).defer("secret")
+        source_ids = [address.source_id for address in watched if _may_have_pinged(address, *away)]
+        excused = [address for address in _lock(source_ids) if _may_have_pinged(address, *away)]
+        for address in excused:
+            address.excuses += 1
+            _expect_next(address, now)
+        update_rows(excused, TIMES)
+        why = {"outcome": Outcome.INCONCLUSIVE, "reason": "PulsVault was away when a ping may have come"}
+        history.record([Result(source=address.source, observed_at=now, **why) for address in excused])
+        web.away_from = web.away_until = None
+        update_rows([web], ["away_from", "away_until"])

@@ -1,7 +1,6 @@
 """Adding a monitor, and the addresses that jobs ping."""
 
 from django import forms
-from django.db import OperationalError
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.csrf import csrf_exempt
@@ -102,6 +101,4 @@ def ping(request: HttpRequest, token: str, suffix: str = "") -> HttpResponse:
         return HttpResponse("Not found", status=404, content_type="text/plain")
     except TooMany as refusal:
         return HttpResponse(str(refusal), "text/plain", 429, headers={"Retry-After": refusal.retry_after})
-    except OperationalError:
-        return HttpResponse("Try again", status=503, content_type="text/plain")
     return HttpResponse("OK", content_type="text/plain")

@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from django.db import OperationalError, connection
 from django.test import Client
 from django.utils import timezone
 
-from pulsvault.worker.models import Heartbeat
+from pulsvault.monitoring import presence
+from pulsvault.monitoring.models import WebPresence
 from tests.support.api import webhook
 from tests.support.worker import Worker
 
@@ -13,12 +13,15 @@ HOUR = 3600
 
 
 def run_for(worker, seconds):
-    """Without the jumps that the worker would take for its own downtime."""
-    job = worker.job("MissedPings")
-    while seconds > 0:
-        worker.clock.shift(min(seconds, 30))
-        job.step()
-        seconds -= 30
+    """With a web process up all along."""
+    worker.clock.shift(seconds)
+    WebPresence.objects.update_or_create(pk=1, defaults={"beat_at": timezone.now()})
+    worker.settle()
+
+
+def restart(worker, after):
+    worker.clock.shift(after)
+    presence.beat(just_started=True)
     worker.settle()
 
 
@@ -29,6 +32,7 @@ def job(admin, worker, monitor, receiver, clock):
     admin.sign_in()
     admin.route(webhook(receiver))
     admin.patch(f"/projects/{admin.project.pk}", {"cooldown_seconds": 30_000_000})
+    presence.beat()
     worker.settle()
 
     def add(**config):
@@ -90,46 +94,41 @@ def test_a_run_that_starts_must_end_within_the_grace(admin, worker, job, receive
     assert receiver.requests[0].json["data"]["alert"]["reason"] == "The job started and did not finish"
 
 
-def test_our_own_downtime_is_not_blamed_on_the_job(job, receiver, clock):
+def test_our_own_downtime_is_not_blamed_on_the_job(worker, job, receiver):
     job(period_seconds=600, grace_seconds=60)
-    restarted = Worker(clock)
-    restarted.after(5 * HOUR)
-    run_for(restarted, 659)
+    restart(worker, after=5 * HOUR)
+    run_for(worker, 659)
     assert receiver.requests == []
-    run_for(restarted, 1)
+    run_for(worker, 1)
     assert receiver.stages() == ["firing"]
 
 
-def test_a_restart_long_before_a_ping_is_due_excuses_nothing(job, receiver, clock):
+def test_a_restart_long_before_a_ping_is_due_excuses_nothing(worker, job, receiver):
     job(period_seconds=600, grace_seconds=60)
-    restarted = Worker(clock)
-    restarted.after(300)
-    run_for(restarted, 360)
+    restart(worker, after=300)
+    run_for(worker, 360)
     assert receiver.stages() == ["firing"]
 
 
 @pytest.mark.parametrize(("late", "stages"), [(20, []), (3000, ["firing"])])
-def test_a_quick_restart_excuses_only_a_ping_that_was_due_just_then(worker, job, receiver, clock, late, stages):
+def test_a_quick_restart_excuses_only_a_ping_that_was_due_just_then(worker, job, receiver, late, stages):
     job(cron="30 9 4 * *", grace_seconds=HOUR)
     run_for(worker, 30 * 60 + late)
-    Heartbeat.objects.create(worker="earlier", beat_at=timezone.now(), stopped=True)
-    restarted = Worker(clock)
-    restarted.after(2)
-    run_for(restarted, HOUR)
+    restart(worker, after=2)
+    run_for(worker, HOUR)
     assert receiver.stages() == stages
 
 
-def test_time_without_the_database_is_downtime_too(worker, job, receiver, clock):
-    def refuse(*args):
-        raise OperationalError
-
-    job(period_seconds=20, grace_seconds=10)
-    for _ in range(6):
-        clock.shift(10)
-        with connection.execute_wrapper(refuse), pytest.raises(OperationalError):
-            worker.job("MissedPings").step()
-    worker.settle()
+def test_while_no_web_process_can_store_a_ping_none_is_missed_and_one_worker_excuses_it(admin, worker, job, receiver):
+    ping = job(period_seconds=20, grace_seconds=10)
+    worker.through(*[10] * 6)
+    presence.beat()
+    for each in (worker, Worker(worker.clock)):
+        each.settle()
     assert receiver.requests == []
+    assert [result["outcome"] for result in admin.get(f"{ping.source}/results")["items"]] == ["inconclusive"]
+    run_for(worker, 30)
+    assert receiver.stages() == ["firing"]
 
 
 def test_a_ping_in_the_hour_that_daylight_saving_repeats(admin, worker, job, receiver, clock):
@@ -150,10 +149,10 @@ def test_a_new_grace_time_does_not_forget_a_late_run(admin, worker, job, receive
     assert receiver.stages() == ["firing"]
 
 
-def test_restarts_cannot_hide_a_dead_job_for_ever(job, receiver, clock):
+def test_restarts_cannot_hide_a_dead_job_for_ever(worker, job, receiver):
     job(period_seconds=600, grace_seconds=60)
     for _ in range(4):
-        Worker(clock).after(700)
+        restart(worker, after=700)
     assert receiver.stages() == ["firing"]
 
 

@@ -1,3 +1,4 @@
+import ctypes
 import ipaddress
 
 import pytest
@@ -166,3 +167,12 @@ def test_a_stored_header_can_be_removed_on_the_form(admin, worker, monitor, rece
         assert admin.browser.post(f"{url}/edit/", form | more).status_code == 302
         worker.settle()
     assert [request.headers["X-Key"] for request in receiver.requests] == ["k", None]
+
+
+def test_a_check_during_which_we_stood_still_proves_nothing(verdict, server):
+    def while_this_process_stands_still(handler):
+        ctypes.PyDLL(None).usleep(2_200_000)  # keeps the interpreter's lock
+        hang(handler)
+
+    outcome, why = verdict("http", url=server(while_this_process_stands_still).url, timeout_seconds=1)
+    assert (outcome, why) == ("inconclusive", "PulsVault itself stood still during the check: ")
