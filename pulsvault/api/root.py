@@ -14,15 +14,16 @@ from pulsvault.accounts.tokens import actor_for_token
 from pulsvault.errors import Conflict, Invalid, TooMany
 
 ROUTERS = [
+    # Addresses are tried in order, so the busiest come first.
+    "sources.reported.api.router",
+    "alerts.api.router",
     "pulsvault.accounts.api.router",
     "routes.api.destinations.router",
     "routes.api.routes.router",
     "routes.api.deliveries.router",
-    "alerts.api.router",
     "alerts.maintenance.api.router",
     "sources.api.router",
     "sources.instant.api.router",
-    "sources.reported.api.router",
     "sources.envfile.api.router",
     "statuspage.api.router",
 ]
