@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import nullcontext
 from importlib import import_module
+from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -18,6 +19,13 @@ def main() -> None:
         _run()
 
 
+def _make_data_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"PULSVAULT_DATA_DIR: cannot use {folder}: {error.strerror}") from None
+
+
 def _run() -> None:
     settings_module = os.environ["DJANGO_SETTINGS_MODULE"] = "pulsvault.settings"
     try:
@@ -25,7 +33,9 @@ def _run() -> None:
         if sys.argv[1:2] in (["serve"], ["web"], ["demo"]) and not {"-h", "--help"} & set(sys.argv):
             bound = listener.listen(listener.bind_option(sys.argv[2:]))
             os.environ["PULSVAULT_URL"] = os.environ.get("PULSVAULT_URL", "").strip() or listener.url(bound)
-        import_module(settings_module)
+        settings = import_module(settings_module)
+        if sys.argv[1:2] not in (["doctor"], ["backup"]):  # which only read
+            _make_data_folder(settings.DATA_DIR)
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"pulsvault: {error}")

@@ -3,10 +3,8 @@
 import ipaddress
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from email.utils import parseaddr
-from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -46,6 +44,14 @@ def public_url(text: str) -> SplitResult:
     # Browsers leave a default port out of the Origin header, which the CSRF check compares with this.
     default_port = ":443" if url.scheme == "https" else ":80"
     return url._replace(netloc=url.netloc.lower().removesuffix(default_port))
+
+
+def own_url(text: str) -> SplitResult:
+    """Its path goes into cookies and is compared with requests' paths, so it must need no escaping."""
+    url = public_url(text)
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", url.path, re.ASCII):
+        raise ValueError
+    return url
 
 
 def issuer(text: str) -> str:
@@ -111,7 +117,7 @@ def postgresql(text: str) -> dict[str, Any] | None:
     database: dict[str, Any] = environ.Env.db_url_config(text)
     if not database.get("NAME"):
         raise ValueError
-    database["OPTIONS"] = POSTGRESQL_OPTIONS | database.get("OPTIONS", {})
+    database["OPTIONS"] = {"application_name": "pulsvault"} | POSTGRESQL_OPTIONS | database.get("OPTIONS", {})
     return database
 
 
@@ -134,20 +140,3 @@ def sender(text: str) -> str:
     if not text.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(text)[1]):
         raise ValueError
     return text
-
-
-def stored_key(path: Path, generate: Callable[[], str]) -> str:
-    """The key in that file, which is made on first use with mode 600."""
-    try:
-        if not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-                print(generate(), file=draft, flush=True)
-                os.fsync(draft.fileno())
-                # A link appears whole or not at all, and fails when another process was first.
-                os.link(draft.name, path)
-        return path.read_text().strip()
-    except OSError as error:
-        if isinstance(error, FileExistsError) and path.is_file():
-            return path.read_text().strip()
-        raise ImproperlyConfigured(f"PULSVAULT_DATA_DIR: cannot use {path}: {error.strerror}") from None

@@ -2,14 +2,19 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 
 _ANY_ID = "9" * 20
 
 
+def _path(url_name: str, *args: object) -> str:
+    """`reverse` knows the sub-path only on the main thread and in a request, and the worker has other threads."""
+    return f"{settings.FORCE_SCRIPT_NAME or ''}/{reverse(url_name, args=args).removeprefix(get_script_prefix())}"
+
+
 @cache
 def _pattern(url_name: str) -> str:
-    return reverse(url_name, args=[_ANY_ID])
+    return _path(url_name, _ANY_ID)
 
 
 def row_url(url_name: str, pk: int | str) -> str:
@@ -19,7 +24,7 @@ def row_url(url_name: str, pk: int | str) -> str:
 
 def public_link(url_name: str, *args: object) -> str:
     is_row = len(args) == 1 and isinstance(args[0], int)
-    return settings.PUBLIC_ORIGIN + (row_url(url_name, str(args[0])) if is_row else reverse(url_name, args=args))
+    return settings.PUBLIC_ORIGIN + (row_url(url_name, str(args[0])) if is_row else _path(url_name, *args))
 
 
 def origin(url: str) -> str:

@@ -1,13 +1,11 @@
-import secrets
 from pathlib import Path
 
 import platformdirs
-from cryptography.fernet import Fernet
 
-from pulsvault import environment
-from pulsvault.environment import read, stored_key
+from pulsvault import environment, keys
+from pulsvault.environment import read
 
-# What the operator sets. All of it is read before anything is written.
+# What the operator sets. Loading the settings writes nothing.
 
 DATA_DIR = read(
     "PULSVAULT_DATA_DIR",
@@ -17,8 +15,8 @@ DATA_DIR = read(
 )
 _url = read(
     "PULSVAULT_URL",
-    environment.public_url,
-    "an address such as https://vault.example.com",
+    environment.own_url,
+    "an address such as https://vault.example.com or https://example.com/vault",
     "http://127.0.0.1:8000",
 )
 _postgresql = read("DATABASE_URL", environment.postgresql, "postgresql://USER:PASSWORD@HOST:PORT/NAME")
@@ -59,8 +57,8 @@ OIDC_CLIENT_ID, OIDC_CLIENT_SECRET = (
 )
 OIDC_NAME = read("PULSVAULT_OIDC_NAME", str, "a name", "single sign-on")
 
-SECRET_KEY = stored_key(DATA_DIR / "secret.key", lambda: secrets.token_urlsafe(50))
-ENCRYPTION_KEYS = stored_key(DATA_DIR / "encryption.key", lambda: Fernet.generate_key().decode()).split()
+SECRET_KEY = keys.SIGNING.read(DATA_DIR)
+ENCRYPTION_KEYS = keys.ENCRYPTION.read(DATA_DIR)
 
 # What follows from the public address
 
@@ -73,6 +71,11 @@ SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_url.path}/"
 SESSION_COOKIE_NAME = "pulsvault_session"
 CSRF_COOKIE_NAME = "pulsvault_csrf"
+SECURE_SSL_REDIRECT = _url.scheme == "https"  # only when the proxy says so: see pulsvault.server.proxy
+SECURE_SSL_HOST = _url.netloc
+SECURE_HSTS_SECONDS = 30 * 86400 if _url.scheme == "https" else 0
+# They ask for HSTS on every subdomain and in browsers' preload lists, which is for the domain's owner to decide.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
 # The application
 
@@ -113,6 +116,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "pulsvault.middleware.protective_headers",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -219,6 +223,10 @@ EMAIL_HOST_PASSWORD = _smtp["password"]
 EMAIL_USE_TLS = _smtp["starttls"]
 EMAIL_USE_SSL = _smtp["tls"]
 EMAIL_TIMEOUT = 10
+
+# What `pulsvault doctor` looks at beside the installation itself
+
+DOCTOR_CHECKS = ["channels.doctor.mail_server"]
 
 # The worker
 

@@ -62,7 +62,7 @@ def _refusal(code: int, what: str, *, temporary: bool = False) -> Outcome:
     return Outcome(verdict, f"The mail server refused {what} (SMTP {code})")
 
 
-def _failure(error: OSError) -> Outcome:
+def server_failure(error: OSError) -> Outcome:
     """What went wrong for all the recipients that are left."""
     if isinstance(error, smtplib.SMTPAuthenticationError):
         return _refusal(error.smtp_code, "the login in PULSVAULT_EMAIL_URL")
@@ -123,7 +123,7 @@ class Email(Kind):
                 else:
                     reached.append(_opaque(address))
         except OSError as error:
-            problems.append(_failure(error))
+            problems.append(server_failure(error))
         finally:
             with suppress(OSError):
                 connection.close()

@@ -6,6 +6,8 @@ from typing import Any
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
+from pulsvault.server.proxy import behind_proxy
+
 
 class _Gunicorn(BaseApplication):
     def __init__(self, application: object, options: dict[str, Any]) -> None:
@@ -25,7 +27,7 @@ class WebService:
 
     def __init__(self, listener: socket.socket) -> None:
         self.listener = listener
-        self.application = get_wsgi_application()
+        self.application = behind_proxy(get_wsgi_application())
 
     def reset(self) -> None:
         """gunicorn starts from nothing."""

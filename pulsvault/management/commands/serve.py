@@ -5,6 +5,7 @@ from pulsvault.worker.cluster import WorkerService
 
 class Command(web.Command):
     help = "Runs all of PulsVault: the pages, the API and the worker."
+    role = "serve"
 
     def services(self, bind: str) -> list[Service]:
         return [*super().services(bind), WorkerService()]

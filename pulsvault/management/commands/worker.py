@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management import BaseCommand
 
-from pulsvault.server.prepare import prepare_database
+from pulsvault.server.prepare import prepare_to_run
 from pulsvault.server.supervisor import supervise
 from pulsvault.worker.cluster import WorkerService
 
@@ -11,7 +11,7 @@ class Command(BaseCommand):
     help = "Runs checks, timers and sends without the pages."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        prepare_database()
+        presence = prepare_to_run("worker")
         self.stdout.write("The PulsVault worker is running.")
         self.stdout.flush()
-        supervise([WorkerService()])
+        supervise([WorkerService(), presence])

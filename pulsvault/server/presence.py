@@ -1,0 +1,77 @@
+"""How the commands of one installation know of each other."""
+
+import fcntl
+import os
+import signal
+import socket
+import threading
+from contextlib import suppress
+from typing import BinaryIO
+
+from django import db
+from django.conf import settings
+from django.db.models.functions import Now
+
+from pulsvault.db import writing
+from pulsvault.models import GONE_AFTER, Process
+from pulsvault.server.keyring import held_fingerprints
+
+BEAT_SECONDS = 8
+
+
+def _lock_file() -> BinaryIO:
+    return (settings.DATA_DIR / "running.lock").open("ab")
+
+
+class Presence:
+    """Keeps this command's `Process` row fresh, and takes it away at the end."""
+
+    name = "presence"
+
+    def __init__(self, role: str) -> None:
+        self.process_name = f"{role} on {socket.gethostname()} (pid {os.getpid()})"
+        self.lock = _lock_file()
+        fcntl.flock(self.lock, fcntl.LOCK_SH)
+
+    def announce(self) -> None:
+        facts = {"public_url": settings.PUBLIC_URL, "encryption_fingerprints": held_fingerprints(), "seen_at": Now()}
+        try:
+            with writing():
+                if not Process.objects.filter(name=self.process_name).update(**facts):
+                    Process.objects.filter(seen_at__lt=Now() - GONE_AFTER).delete()
+                    Process.objects.create(name=self.process_name, **facts)
+        except (db.Error, OSError):  # which the other services report
+            db.connection.close()
+
+    def reset(self) -> None:
+        """It keeps nothing between starts."""
+
+    def run(self) -> None:
+        stopping = threading.Event()
+        signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+        self.announce()
+        while not stopping.wait(BEAT_SECONDS):
+            self.announce()
+        with suppress(db.Error, OSError), writing():
+            Process.objects.filter(name=self.process_name).delete()
+
+    def is_stuck(self) -> bool:
+        """It waits for nothing but the database, which a restart would not bring back."""
+        return False
+
+
+def database_is_in_use() -> bool:
+    """Whether another command is at work on it. This holds even when the tables have been dropped under it."""
+    if db.connection.vendor == "postgresql":
+        with db.connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() "
+                "AND application_name = current_setting('application_name')"
+            )
+            return bool(cursor.fetchone())
+    with _lock_file() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
