@@ -8,7 +8,7 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
-from django.db import OperationalError
+from django.db import DatabaseError
 
 from pulsvault.demo.isolation import throw_away_settings
 from pulsvault.server import listener
@@ -39,6 +39,6 @@ def _run() -> None:
         execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"pulsvault: {error}")
-    except OperationalError as error:
+    except DatabaseError as error:
         cause = " ".join(str(error).split())
         sys.exit(f"pulsvault: cannot use the database (DATABASE_URL, PULSVAULT_DATA_DIR): {cause}")

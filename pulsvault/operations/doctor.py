@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-import requests
+import urllib3
 from django import db
 from django.conf import settings
 from django.utils import timezone
@@ -15,6 +15,7 @@ from django.utils.module_loading import import_string
 from pulsvault.keys import ENCRYPTION, SIGNING
 from pulsvault.models import Process
 from pulsvault.operations.rotation import survey, unreadable_problem
+from pulsvault.outbound.deadline import DEFAULT_SECONDS, deadline, tls_context
 from pulsvault.outbound.failures import describe
 from pulsvault.server import keyring, schema
 from pulsvault.wording import counted, span
@@ -109,10 +110,11 @@ def _keys(*, database_works: bool) -> Iterator[Finding]:
 def _sign_in_page_problem(url: str) -> str | None:
     try:
         # Past the outbound guard, like the mail server: this is the operator's own address.
-        answer = requests.get(f"{url}/accounts/login/", timeout=10, allow_redirects=False)
-    except requests.RequestException as error:
+        with deadline(), urllib3.PoolManager(ssl_context=tls_context(), timeout=DEFAULT_SECONDS, retries=False) as pool:
+            answer = pool.request("GET", f"{url}/accounts/login/", redirect=False)
+    except (urllib3.exceptions.HTTPError, OSError) as error:
         return f"{url}: {describe(error)}. Start PulsVault and its proxy, or correct PULSVAULT_URL."
-    if answer.status_code == 200 and f"{settings.CSRF_COOKIE_NAME}=" in answer.headers.get("Set-Cookie", ""):
+    if answer.status == 200 and f"{settings.CSRF_COOKIE_NAME}=" in answer.headers.get("Set-Cookie", ""):
         return None
     fixes = {
         301: "Use the address that it leads to, or have the proxy send X-Forwarded-Proto: https.",
@@ -120,8 +122,8 @@ def _sign_in_page_problem(url: str) -> str | None:
         500: "PulsVault's log says why.",
         502: "Start PulsVault, on the address that the proxy passes requests to.",
     }
-    fix = fixes.get(answer.status_code, "Have the proxy pass this address to PulsVault, or correct PULSVAULT_URL.")
-    return f"{url} answers HTTP {answer.status_code} and not with PulsVault's sign-in page. {fix}"
+    fix = fixes.get(answer.status, "Have the proxy pass this address to PulsVault, or correct PULSVAULT_URL.")
+    return f"{url} answers HTTP {answer.status} and not with PulsVault's sign-in page. {fix}"
 
 
 def _public_url(*, database_works: bool) -> Iterator[Finding]:

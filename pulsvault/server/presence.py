@@ -40,7 +40,7 @@ class Presence:
                 if not Process.objects.filter(name=self.process_name).update(**facts):
                     Process.objects.filter(seen_at__lt=Now() - GONE_AFTER).delete()
                     Process.objects.create(name=self.process_name, **facts)
-        except (db.Error, OSError):  # which the other services report
+        except db.Error:  # which the other services report
             db.connection.close()
 
     def reset(self) -> None:
@@ -52,7 +52,7 @@ class Presence:
         self.announce()
         while not stopping.wait(BEAT_SECONDS):
             self.announce()
-        with suppress(db.Error, OSError), writing():
+        with suppress(db.Error), writing():
             Process.objects.filter(name=self.process_name).delete()
 
     def is_stuck(self) -> bool:

@@ -1,6 +1,7 @@
 """How the database's tables compare with this release's."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from django.db import connection, models
 from django.db.migrations import Migration
@@ -10,7 +11,8 @@ from django.db.migrations.loader import MigrationLoader
 
 def is_missing() -> bool:
     """Connecting to SQLite would make the file."""
-    return connection.vendor == "sqlite" and not connection.settings_dict["NAME"].exists()
+    is_open = connection.connection is not None
+    return connection.vendor == "sqlite" and not is_open and not Path(connection.settings_dict["NAME"]).exists()
 
 
 def has_table(model: type[models.Model]) -> bool:

@@ -19,6 +19,9 @@ def assert_refused(finished, cause):
     [
         ("PULSVAULT_URL", "vault.example.com"),
         ("PULSVAULT_URL", "https://vault.example.com:port"),
+        ("PULSVAULT_URL", "https://example.com/my%20vault"),
+        ("PULSVAULT_SECRET_KEY", "hunter2"),
+        ("PULSVAULT_ENCRYPTION_KEYS", "hunter2"),
         ("DATABASE_URL", "mysql://user:hunter2@127.0.0.1/vault"),
         ("PULSVAULT_EMAIL_URL", "smtp://user:hunter2@127.0.0.1:mail"),
         ("PULSVAULT_EMAIL_FROM", "PulsVault"),
@@ -43,9 +46,10 @@ def test_a_port_in_use_or_a_bad_address_stops_the_start(installation):
     assert not installation.data.exists()
 
 
-def test_a_database_that_does_not_answer_stops_the_start(installation):
+def test_a_database_that_does_not_answer_stops_a_command(installation):
     url = f"postgresql://vault@127.0.0.1:{installation.port}/vault"
-    assert_refused(installation.run("worker", DATABASE_URL=url), "DATABASE_URL")
+    assert_refused(installation.run("token", ADMIN, "--team", "acme", DATABASE_URL=url), "DATABASE_URL")
+    assert list(installation.data.glob("*.key")) == []
 
 
 def test_adduser_and_token_work_before_the_first_serve(installation):
@@ -70,4 +74,5 @@ def test_adduser_and_token_work_before_the_first_serve(installation):
 
     installation.stop()
     (installation.data / "encryption.key").unlink()
-    assert_refused(installation.run("worker"), "encryption.key is not the key")
+    assert_refused(installation.run("worker"), "encryption.key is missing")
+    assert not (installation.data / "encryption.key").exists()
