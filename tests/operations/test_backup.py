@@ -32,6 +32,7 @@ call_command("restore", "backup.zip")
 team = Team.objects.create(slug="next", name="Next")
 open("contents", "wb").write(pickle.dumps((contents, team.pk)))
 team.delete()
+call_command("migrate", "django_q", "0017")  # so that the next restore is of an older release's backup
 call_command("backup", "next.zip")
 """
 
