@@ -45,6 +45,7 @@ def restored(installation, **settings):
     return pickle.loads((installation.folder / "contents").read_bytes())
 
 
+@pytest.mark.sqlite
 def test_every_table_survives_the_move_to_postgresql_and_back(key, member, worker, server, installation, settings):
     worker.clock.shift(0.123456)
     World(member, worker, server(reply(410)))

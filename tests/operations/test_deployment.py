@@ -20,6 +20,8 @@ from tests.support.smtp import Mailbox
 from tests.support.waiting import eventually
 from tests.system.test_commands import assert_refused
 
+pytestmark = pytest.mark.sqlite
+
 LINK = re.compile(r'\s(href|src|action|formaction|hx-get|hx-post|data-stale|data-root)="([^"#][^"]*)"')
 SIGNING_SECRET = "whsec_" + "A" * 32
 

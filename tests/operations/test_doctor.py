@@ -76,6 +76,7 @@ def test_the_worker(problems, clock):
     assert "None has made progress for 2 min" in problems()
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("url", "said"),
     [("", "It has not been set up"), (f"postgresql://vault:{MARKER}@127.0.0.1:{{}}/vault", "Start PostgreSQL")],

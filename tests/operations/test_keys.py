@@ -17,7 +17,6 @@ from tests.support.accounts import signed_in, totp_code, try_code, try_password,
 from tests.support.api import webhook
 from tests.support.database import all_rows
 from tests.support.installation import ADMIN
-from tests.support.postgresql import Cluster
 
 
 def test_a_wrong_key_of_either_kind_is_refused(key, use_keys):
@@ -71,14 +70,13 @@ def test_releases_do_not_mix(key):
         prepare_database()
 
 
+@pytest.mark.postgresql
 def test_machines_that_start_at_once_on_a_new_database_take_turns(installation):
-    with Cluster() as cluster, ThreadPoolExecutor() as pool:
-        installation.environment["DATABASE_URL"] = cluster.url
+    def start(machine):
+        folder = str(installation.folder / machine)
+        return installation.run("token", ADMIN, "--team", "acme", PULSVAULT_DATA_DIR=folder).stderr
 
-        def start(machine):
-            folder = str(installation.folder / machine)
-            return installation.run("token", ADMIN, "--team", "acme", PULSVAULT_DATA_DIR=folder).stderr
-
+    with ThreadPoolExecutor() as pool:
         said = dict(zip("ab", pool.map(start, "ab"), strict=True))
     # Nobody gave them keys, so the first makes them and the other must not make its own.
     [first] = {path.parent.name for path in installation.folder.glob("*/*.key")}
