@@ -18,7 +18,13 @@ from pulsvault.server.prepare import migrate, one_at_a_time
 from pulsvault.server.presence import database_is_in_use
 
 # What a start fills before anybody has signed up.
-NOT_DATA = LEFT_OUT | {"auth_permission", "django_content_type", "pulsvault_installation", "worker_heartbeat"}
+NOT_DATA = LEFT_OUT | {
+    "auth_permission",
+    "django_content_type",
+    "monitoring_tally",
+    "pulsvault_installation",
+    "worker_heartbeat",
+}
 
 
 def _checked_manifest(path: Path) -> Manifest:
