@@ -11,20 +11,15 @@ from django.core.management import CommandError
 from django.db.migrations.executor import MigrationExecutor
 from pydantic import ValidationError
 
+from pulsvault.accounts.models import Team, User
 from pulsvault.operations import tables
 from pulsvault.operations.backup import LEFT_OUT, MANIFEST, Manifest, member_name
 from pulsvault.server import keyring, schema
 from pulsvault.server.prepare import migrate, one_at_a_time
 from pulsvault.server.presence import database_is_in_use
 
-# What a start fills before anybody has signed up.
-NOT_DATA = LEFT_OUT | {
-    "auth_permission",
-    "django_content_type",
-    "monitoring_tally",
-    "pulsvault_installation",
-    "worker_heartbeat",
-}
+# Everything else belongs to one of these, or is what a start fills before anybody has signed up.
+OWNERS = {User._meta.db_table, Team._meta.db_table}
 
 
 def _checked_manifest(path: Path) -> Manifest:
@@ -43,9 +38,9 @@ def _checked_manifest(path: Path) -> Manifest:
 def _clear_unused_database() -> None:
     if database_is_in_use():
         raise CommandError("PulsVault is running on this database. Stop it on every machine, then restore.")
-    ours = {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
+    ours = LEFT_OUT | {model._meta.db_table for model in apps.get_models(include_auto_created=True)}
     for table in tables.names():
-        if table not in NOT_DATA and (table not in ours or tables.has_rows(table)):
+        if table not in ours or (table in OWNERS and tables.has_rows(table)):
             fresh = (
                 f"Move {db.connection.settings_dict['NAME']}* out of the way"
                 if db.connection.vendor == "sqlite"
