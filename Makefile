@@ -14,7 +14,7 @@ test: .venv/.dev
 test-postgresql: .venv/.dev
 	$(BIN)/python -m tests.support.postgresql $(PYTEST) --ignore tests/browser $(ARGS)
 
-# Loading the settings makes keys, so the checks get a data folder of their own.
+# The checks get a data folder of their own, so that they never open a developer's database.
 lint: export PULSVAULT_DATA_DIR := $(CURDIR)/.venv/lint-data
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -27,8 +27,8 @@ STATE_FIELDS = [
 
 def record(
     results: Sequence[Result], also_save: Sequence[str] = (), prepare: Callable[[Result], None] = lambda result: None
-) -> int:
-    """Saves results in time order, ties in list order, and says how many were new.
+) -> list[Result]:
+    """Saves results in time order, ties in list order, and gives those that were new.
 
     Call inside `writing()`, with each result's source locked. `also_save` names source fields that the
     caller has changed, or that `prepare` changes just before a result that is neither repeated nor overtaken.
@@ -42,7 +42,7 @@ def record(
     uptime.roll_up(fresh)
     update_rows(sources, [*STATE_FIELDS, *also_save])
     observe(observations)
-    return len(fresh)
+    return fresh
 
 
 @prepared

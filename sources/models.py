@@ -102,7 +102,9 @@ class Source(models.Model):
             models.Index(fields=["next_check_at"], condition=Q(next_check_at__isnull=False), name="source_due"),
             models.Index(fields=["expiry_due_at"], condition=Q(expiry_due_at__isnull=False), name="source_expiry_due"),
             models.Index(fields=["project", "expires_at"], condition=Q(expires_at__isnull=False), name="source_expiry"),
-            models.Index(fields=["project", "unverified_at"], name="source_unverified"),
+            models.Index(
+                fields=["project", "unverified_at"], condition=Q(unverified_at__isnull=False), name="source_unverified"
+            ),
         ]
         constraints = [models.UniqueConstraint("project", "path", Lower("environment"), name="one_source_per_path")]
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from django import db
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from psycopg import pq
@@ -24,12 +23,7 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """Excludes every other start, restore and change of keys, on this machine and on the others."""
-    with ExitStack() as held:
-        try:
-            held.enter_context(file_lock("prepare"))
-        except OSError as error:
-            folder = settings.DATA_DIR
-            raise ImproperlyConfigured(f"PULSVAULT_DATA_DIR: cannot write to {folder}: {error.strerror}") from None
+    with file_lock("prepare"), ExitStack() as held:
         if db.connection.vendor == "postgresql":
             # Waiting inside a statement would hold a snapshot, which a migration's index may in turn wait for.
             while not _advisory("pg_try_advisory_lock"):
@@ -92,7 +86,7 @@ def _wait_for_postgresql() -> None:
 
 
 def prepare_to_run(role: str) -> Presence:
-    """For the commands that keep running. Gives the service that tells the others so."""
+    """For the commands that keep running. Gives what tells the others so."""
     if db.connection.vendor == "postgresql":
         _wait_for_postgresql()
     with one_at_a_time():

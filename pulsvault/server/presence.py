@@ -2,9 +2,9 @@
 
 import fcntl
 import os
-import signal
 import socket
 import threading
+import time
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -14,9 +14,10 @@ from django.db.models.functions import Now
 
 from pulsvault.db import writing
 from pulsvault.models import GONE_AFTER, Process
+from pulsvault.monitoring import listening
 from pulsvault.server.keyring import held_fingerprints
 
-BEAT_SECONDS = 8
+BEAT_SECONDS = 5
 
 
 def _lock_file() -> BinaryIO:
@@ -24,9 +25,7 @@ def _lock_file() -> BinaryIO:
 
 
 class Presence:
-    """Keeps this command's `Process` row fresh, and takes it away at the end."""
-
-    name = "presence"
+    """This command's `Process` row."""
 
     def __init__(self, role: str) -> None:
         self.process_name = f"{role} on {socket.gethostname()} (pid {os.getpid()})"
@@ -35,29 +34,32 @@ class Presence:
 
     def announce(self) -> None:
         facts = {"public_url": settings.PUBLIC_URL, "encryption_fingerprints": held_fingerprints(), "seen_at": Now()}
-        try:
-            with writing():
-                if not Process.objects.filter(name=self.process_name).update(**facts):
-                    Process.objects.filter(seen_at__lt=Now() - GONE_AFTER).delete()
-                    Process.objects.create(name=self.process_name, **facts)
-        except db.Error:  # which the other services report
-            db.connection.close()
+        with writing():
+            if not Process.objects.filter(name=self.process_name).update(**facts):
+                Process.objects.filter(seen_at__lt=Now() - GONE_AFTER).delete()
+                Process.objects.create(name=self.process_name, **facts)
 
-    def reset(self) -> None:
-        """It keeps nothing between starts."""
+    def keep_fresh(self, *, serves_requests: bool = False) -> None:
+        """On a thread, so call it in a process that will not fork again."""
 
-    def run(self) -> None:
-        stopping = threading.Event()
-        signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-        self.announce()
-        while not stopping.wait(BEAT_SECONDS):
-            self.announce()
+        def run() -> None:
+            just_started = True
+            while True:
+                try:
+                    with writing():
+                        self.announce()
+                        if serves_requests:
+                            listening.beat(just_started=just_started)
+                    just_started = False
+                except db.Error:  # which the services report
+                    db.connection.close()
+                time.sleep(BEAT_SECONDS)
+
+        threading.Thread(target=run, name="presence", daemon=True).start()
+
+    def withdraw(self) -> None:
         with suppress(db.Error), writing():
             Process.objects.filter(name=self.process_name).delete()
-
-    def is_stuck(self) -> bool:
-        """It waits for nothing but the database, which a restart would not bring back."""
-        return False
 
 
 def database_is_in_use() -> bool:

@@ -1,13 +1,17 @@
 """The web server: gunicorn, on a socket that outlives its restarts."""
 
+import os
 import socket
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
 
-from pulsvault.monitoring import presence
+from pulsvault.server.presence import Presence
 from pulsvault.server.proxy import behind_proxy
+
+# A worker touches a file there for each request. On the database's disk, that would wait for its flushes.
+MEMORY_FOLDER = "/dev/shm"
 
 
 class _Gunicorn(BaseApplication):
@@ -26,8 +30,8 @@ class _Gunicorn(BaseApplication):
 class WebService:
     name = "web"
 
-    def __init__(self, listener: socket.socket) -> None:
-        self.listener = listener
+    def __init__(self, listener: socket.socket, presence: Presence) -> None:
+        self.listener, self.presence = listener, presence
         self.application = behind_proxy(get_wsgi_application())
 
     def reset(self) -> None:
@@ -42,7 +46,8 @@ class WebService:
             "graceful_timeout": 10,
             "control_socket_disable": True,
             "errorlog": None,  # it goes through LOGGING, which leaves out secrets
-            "post_worker_init": lambda worker: presence.keep_beating(),
+            "post_worker_init": lambda worker: self.presence.keep_fresh(serves_requests=True),
+            "worker_tmp_dir": MEMORY_FOLDER if os.access(MEMORY_FOLDER, os.W_OK) else None,
             "loglevel": "warning",
         }
         _Gunicorn(self.application, options).run()

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import time
+from collections.abc import Callable
 from typing import Any
 
 from django.utils import timezone
@@ -63,6 +64,9 @@ class _LoopBroker(ORM):
 class WorkerService:
     name = "worker"
 
+    def __init__(self, once_started: Callable[[], None] = lambda: None) -> None:
+        self.once_started = once_started
+
     def reset(self) -> None:
         _pulse.handed_out = _pulse.stopping = False
         _pulse.loop_pid, _pulse.beat = 0, time.monotonic()
@@ -76,6 +80,7 @@ class WorkerService:
 
         cluster.start()
         signal.signal(signal.SIGTERM, stop)
+        self.once_started()
         cluster.sentinel.join()
 
     def is_stuck(self) -> bool:

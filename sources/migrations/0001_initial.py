@@ -171,7 +171,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="source",
-            index=models.Index(fields=["project", "unverified_at"], name="source_unverified"),
+            index=models.Index(
+                condition=models.Q(("unverified_at__isnull", False)),
+                fields=["project", "unverified_at"],
+                name="source_unverified",
+            ),
         ),
         migrations.AddConstraint(
             model_name="source",

@@ -9,7 +9,7 @@ from django.utils import timezone
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import digest
 from pulsvault.db import locked, update_rows, writing
-from pulsvault.monitoring import presence
+from pulsvault.monitoring import listening
 from pulsvault.rates import Ceiling
 from pulsvault.wording import dated, span
 from pulsvault.worker.jobs import Job
@@ -109,8 +109,8 @@ def _pinged(source: Source, failure: str | None, took: timedelta | None, now: da
 class MissedPings(Job):
     def step(self) -> datetime | None:
         now = timezone.now()
-        if web := presence.present():
-            if now - web.beat_at > presence.AWAY_AFTER:
+        if web := listening.present():
+            if now - web.beat_at > listening.AWAY_AFTER:
                 return None  # no ping can arrive
             if web.away_from:
                 _excuse_downtime(now)
@@ -154,7 +154,7 @@ def _may_have_pinged(address: PingAddress, away_from: datetime, away_until: date
 def _excuse_downtime(now: datetime) -> None:
     """A ping may have been sent while PulsVault was away. Its job then gets one more run, which its history shows."""
     with writing():
-        web = presence.present(lock=True)
+        web = listening.present(lock=True)
         if not (web and web.away_from and web.away_until):
             return  # another worker was first
         away = web.away_from, web.away_until

@@ -1,5 +1,6 @@
 """Results that a script or a job reports, so that its secret never leaves its place."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Annotated
@@ -9,7 +10,8 @@ from django.utils import timezone
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from pulsvault.accounts.access import Actor, Permission
-from pulsvault.db import insert_rows, locked, prepared, writing
+from pulsvault.accounts.models import Project
+from pulsvault.db import Together, insert_rows, locked, prepared
 from pulsvault.errors import Conflict
 from pulsvault.inputs import Input, Keyword, Name, Paragraph, Seconds, SourcePath, any_case
 from sources import history
@@ -53,33 +55,39 @@ def report(actor: Actor, reports: Sequence[Report]) -> int:
     """Commits all of them or none, and says how many were not repeats."""
     actor.require(Permission.REPORT)
     projects = [actor.named_project(each.project, f"results.{index}.project") for index, each in enumerate(reports)]
-    places = [(project.pk, each.path, each.environment) for project, each in zip(projects, reports, strict=True)]
-    with writing():
-        sources = sources_at(places, KINDS[REPORTED].threshold)
-        now, results = timezone.now(), []
-        for each, project, place in zip(reports, projects, places, strict=True):
-            source = sources[identity(place)]
+    return _commit(list(zip(projects, reports, strict=True)))
+
+
+@Together
+def _commit(requests: Sequence[list[tuple[Project, Report]]]) -> list[int]:
+    places = [(project.pk, each.path, each.environment) for request in requests for project, each in request]
+    sources = sources_at(places, KINDS[REPORTED].threshold)
+    now, results, origins = timezone.now(), [], {}
+    for number, request in enumerate(requests):
+        for project, each in request:
+            source = sources[identity((project.pk, each.path, each.environment))]
             if source.kind != REPORTED:
                 raise Conflict(f"{source} is a {source.kind} source, which PulsVault checks itself.")
             source.project = project
-            results.append(
-                Result(
-                    source=source,
-                    outcome=each.outcome,
-                    reason=REASONS[each.outcome],
-                    error=each.message or "",
-                    observed_at=min(each.observed_at or now, now),
-                    reported_at=each.observed_at,
-                )
+            result = Result(
+                source=source,
+                outcome=each.outcome,
+                reason=REASONS[each.outcome],
+                error=each.message or "",
+                observed_at=min(each.observed_at or now, now),
+                reported_at=each.observed_at,
             )
-        report_of = {id(result): each for result, each in zip(results, reports, strict=True)}
+            results.append(result)
+            origins[id(result)] = number, each
 
-        def take_settings(result: Result) -> None:
-            source, each = result.source, report_of[id(result)]
-            source.threshold = each.threshold or source.threshold
-            source.interval_seconds = each.interval_seconds or source.interval_seconds
+    def take_settings(result: Result) -> None:
+        source, (_, each) = result.source, origins[id(result)]
+        source.threshold = each.threshold or source.threshold
+        source.interval_seconds = each.interval_seconds or source.interval_seconds
 
-        return history.record(results, ["threshold", "interval_seconds"], take_settings)
+    fresh = history.record(results, ["threshold", "interval_seconds"], take_settings)
+    counts = Counter(origins[id(result)][0] for result in fresh)
+    return [counts[number] for number in range(len(requests))]
 
 
 def identity(place: Place) -> Place:

@@ -1,4 +1,5 @@
 from pulsvault.management.commands import web
+from pulsvault.server.presence import Presence
 from pulsvault.server.supervisor import Service
 from pulsvault.worker.cluster import WorkerService
 
@@ -7,5 +8,5 @@ class Command(web.Command):
     help = "Runs all of PulsVault: the pages, the API and the worker."
     role = "serve"
 
-    def services(self, bind: str) -> list[Service]:
-        return [*super().services(bind), WorkerService()]
+    def services(self, bind: str, presence: Presence) -> list[Service]:
+        return [*super().services(bind, presence), WorkerService()]

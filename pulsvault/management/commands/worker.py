@@ -14,4 +14,5 @@ class Command(BaseCommand):
         presence = prepare_to_run("worker")
         self.stdout.write("The PulsVault worker is running.")
         self.stdout.flush()
-        supervise([WorkerService(), presence])
+        supervise([WorkerService(once_started=presence.keep_fresh)])
+        presence.withdraw()

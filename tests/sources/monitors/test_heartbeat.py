@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from pulsvault.monitoring import presence
+from pulsvault.monitoring import listening
 from pulsvault.monitoring.models import WebPresence
 from tests.support.api import webhook
 from tests.support.worker import Worker
@@ -21,7 +21,7 @@ def run_for(worker, seconds):
 
 def restart(worker, after):
     worker.clock.shift(after)
-    presence.beat(just_started=True)
+    listening.beat(just_started=True)
     worker.settle()
 
 
@@ -32,7 +32,7 @@ def job(admin, worker, monitor, receiver, clock):
     admin.sign_in()
     admin.route(webhook(receiver))
     admin.patch(f"/projects/{admin.project.pk}", {"cooldown_seconds": 30_000_000})
-    presence.beat()
+    listening.beat()
     worker.settle()
 
     def add(**config):
@@ -122,7 +122,7 @@ def test_a_quick_restart_excuses_only_a_ping_that_was_due_just_then(worker, job,
 def test_while_no_web_process_can_store_a_ping_none_is_missed_and_one_worker_excuses_it(admin, worker, job, receiver):
     ping = job(period_seconds=20, grace_seconds=10)
     worker.through(*[10] * 6)
-    presence.beat()
+    listening.beat()
     for each in (worker, Worker(worker.clock)):
         each.settle()
     assert receiver.requests == []

@@ -1,18 +1,14 @@
 """Web processes note that they are there, so that a ping that could not have arrived is not called missed."""
 
-import threading
-import time
 from datetime import timedelta
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from pulsvault.db import UNAVAILABLE, locked, prepared, update_rows, writing
+from pulsvault.db import locked, prepared, update_rows, writing
 from pulsvault.monitoring.models import WebPresence
 
-BEAT_SECONDS = 5
-AWAY_AFTER = timedelta(seconds=12)
+AWAY_AFTER = timedelta(seconds=12)  # two beats and a little
 
 
 @prepared
@@ -35,17 +31,3 @@ def beat(*, just_started: bool = False) -> None:
             row.away_from, row.away_until = row.away_from or row.beat_at, now
         row.beat_at = now
         update_rows([row], ["beat_at", "away_from", "away_until"])
-
-
-def keep_beating() -> None:
-    def run() -> None:
-        just_started = True
-        while True:
-            try:
-                beat(just_started=just_started)
-                just_started = False
-            except UNAVAILABLE:  # the gap is noted by the first beat that is stored
-                connection.close()
-            time.sleep(BEAT_SECONDS)
-
-    threading.Thread(target=run, name="presence", daemon=True).start()

@@ -1,0 +1,62 @@
+"""Requests that arrive together share a transaction, and so its queries and its wait for the disk."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence, Sized
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from pulsvault.db.locks import UNAVAILABLE, writing
+
+Work = TypeVar("Work", bound=Sized)
+Done = TypeVar("Done")
+
+MOST_ITEMS = 200  # so that the write lock is held no longer than for one large request
+
+
+class _OnItsOwn(Exception):
+    """The shared transaction was rolled back for what may have been another request's fault."""
+
+
+class Together(Generic[Work, Done]):
+    """One caller at a time does its own work and what else is waiting. Each returns after the commit."""
+
+    def __init__(self, do: Callable[[Sequence[Work]], Sequence[Done]]) -> None:
+        self._do = do
+        self._waiting: deque[tuple[Work, Future[Done]]] = deque()
+        self._changed, self._busy = threading.Condition(), False
+
+    def __call__(self, work: Work) -> Done:
+        outcome: Future[Done] = Future()
+        with self._changed:
+            self._waiting.append((work, outcome))
+            self._changed.wait_for(lambda: outcome.done() or (not self._busy and self._waiting[0][1] is outcome))
+            group = [] if outcome.done() else [self._waiting.popleft()]
+            self._busy |= bool(group)
+        if group:
+            try:
+                self._lead(group)
+            finally:
+                with self._changed:
+                    self._busy = False
+                    self._changed.notify_all()
+        try:
+            return outcome.result()
+        except _OnItsOwn:
+            with writing():
+                return self._do([work])[0]
+
+    def _lead(self, group: list[tuple[Work, Future[Done]]]) -> None:
+        try:
+            with writing():
+                room = MOST_ITEMS - len(group[0][0])
+                with self._changed:
+                    while self._waiting and (room := room - len(self._waiting[0][0])) >= 0:
+                        group.append(self._waiting.popleft())
+                answers = self._do([work for work, _ in group])
+        except Exception as error:
+            for _, outcome in group:
+                outcome.set_exception(error if len(group) == 1 or isinstance(error, UNAVAILABLE) else _OnItsOwn())
+        else:
+            for (_, outcome), answer in zip(group, answers, strict=True):
+                outcome.set_result(answer)

@@ -1,0 +1,22 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.api import RemoteApi, result
+
+
+def test_requests_that_share_a_commit_each_get_their_own_answer(installation):
+    api = installation.start_with_admin("web")
+    api.credential("https://example.com", path="checked")
+
+    def post_many(number):
+        client, answers = RemoteApi(api.url, api.token), set()
+        for turn in range(40):
+            dated = result("failed", f"own/{number}", observed_at=f"2020-01-01T00:00:{turn:02}Z")
+            results = [dated] * (number + 1) + [result("failed", "checked" if number == 0 else "shared")]
+            answer = client.request("POST", "/v1/results", {"results": results})
+            answers.add((answer.status_code, answer.json().get("repeats")))
+        return answers
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(post_many, range(8))) == [{(409, None)}, *({(200, number)} for number in range(1, 8))]
+    failures = {alert["path"]: alert["consecutive_failures"] for alert in api.alerts()}
+    assert failures == {"shared": 7 * 40} | {f"own/{number}": 40 for number in range(1, 8)}
