@@ -3,13 +3,15 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from multiprocessing import get_context
+from typing import Any
 
 from django import db
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from psycopg import pq
-from psycopg.conninfo import make_conninfo
 
 from pulsvault.db import file_lock
 from pulsvault.server import keyring, schema
@@ -45,7 +47,8 @@ def _unlock() -> None:
 
 
 def migrate() -> None:
-    call_command("migrate", verbosity=0, skip_checks=True)
+    if schema.pending_migrations():
+        call_command("migrate", verbosity=0, skip_checks=True)
     call_command("createcachetable", verbosity=0)
 
 
@@ -73,7 +76,9 @@ def prepare_database() -> None:
 def _wait_for_postgresql() -> None:
     """Machines come up in any order. A server that answers, if only to refuse the password, is not waited for."""
     database = db.connection.settings_dict
-    address = make_conninfo(host=database["HOST"] or None, port=database["PORT"] or None, connect_timeout=5).encode()
+    psycopg: Any = import_module("psycopg")  # 9 MB that an installation on SQLite does without
+    where = {"host": database["HOST"] or None, "port": database["PORT"] or None}
+    pq, address = psycopg.pq, psycopg.conninfo.make_conninfo(**where, connect_timeout=5).encode()
 
     def is_away() -> bool:
         return pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
@@ -97,5 +102,7 @@ def prepare_to_run(role: str) -> Presence:
 
 
 def collect_static_files() -> None:
-    with file_lock("prepare"):
-        call_command("collectstatic", interactive=False, verbosity=0)
+    """In a process of its own, or the servers would keep the memory that it used."""
+    db.connections.close_all()
+    with file_lock("prepare"), ProcessPoolExecutor(1, get_context("fork")) as apart:
+        apart.submit(call_command, "collectstatic", interactive=False, verbosity=0).result()
