@@ -7,7 +7,7 @@ import resource
 import socket
 import time
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from email.message import Message
@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
+from requests.structures import CaseInsensitiveDict
 from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from pulsvault.links import origin
@@ -30,6 +31,12 @@ from pulsvault.outbound.failures import unreachable
 MAX_ANSWER_BYTES = 256 * 1024
 # Firewalls forget idle connections without a word, and a request on one would hang to its deadline.
 MAX_IDLE_SECONDS = 20
+_ONE_TRY = {
+    "retries": urllib3.Retry(0, read=False),
+    "redirect": False,
+    "assert_same_host": False,
+    "preload_content": False,
+}
 _WEB_CHARSET = re.compile(r"(iso-|windows-|cp|koi8|euc-|gb|big5|shift_jis|latin|utf-16)[\w-]*")
 
 
@@ -160,7 +167,7 @@ class _GuardedAdapter(HTTPAdapter):
 
     def __init__(self, ca_certificate: str) -> None:
         self.tls = tls_context(ca_certificate)
-        super().__init__(pool_connections=256, pool_maxsize=32)
+        super().__init__(pool_connections=256, pool_maxsize=64)
 
     def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
         super().init_poolmanager(*args, **kwargs, ssl_context=self.tls)
@@ -181,12 +188,20 @@ def _adapter(ca_certificate: str, _for_probes: bool) -> _GuardedAdapter:
 
 
 @lru_cache(maxsize=4096)
-def _proxies(url_origin: str) -> dict[str, str]:
+def _proxy(url_origin: str) -> str | None:
     # Plain HTTP goes directly, so that the guard sees the address that it reaches.
-    if not url_origin.startswith("https:"):
-        return {}
-    proxy = requests.utils.get_environ_proxies(url_origin).get("https")
-    return {"https": proxy} if proxy else {}
+    return requests.utils.get_environ_proxies(url_origin).get("https") if url_origin.startswith("https:") else None
+
+
+@lru_cache(maxsize=1024)
+def _target(adapter: _GuardedAdapter, url: str, proxy: str | None) -> tuple[Any, str, Any]:
+    """The request as far as its URL decides it, its path and its pool. Finding them is a third of a send's cost."""
+    prepared = requests.PreparedRequest()
+    prepared.prepare_url(url, None)
+    prepared.prepare_headers({})
+    prepared.prepare_auth(None)
+    pool = adapter.get_connection_with_tls_context(prepared, True, {"https": proxy} if proxy else {})
+    return prepared, prepared.path_url, pool
 
 
 def _vet_behind_proxy(url: str) -> None:
@@ -209,23 +224,37 @@ def request(
     """Raises `guard.Refused` or `Unreachable` when there is no complete answer."""
     _probing.set(probing)
     try:
-        prepared = requests.PreparedRequest()
-        prepared.prepare_method(method)
-        prepared.prepare_url(url, None)
-        prepared.prepare_headers({"User-Agent": "PulsVault", **(headers or {})})
-        prepared.prepare_body(body, None)
-        prepared.prepare_auth(None)
         with deadline():
-            if proxies := _proxies(origin(url)):
-                _vet_behind_proxy(prepared.url or url)
-            response = _adapter(ca_certificate, bool(probing)).send(
-                prepared, stream=True, timeout=remaining(), proxies=proxies
-            )
-            with closing(response):
-                content = response.raw.read(max_bytes, decode_content=True)
+            proxy = _proxy(origin(url))
+            prepared, path, pool = _target(_adapter(ca_certificate, bool(probing)), url, proxy)
+            if proxy:
+                _vet_behind_proxy(prepared.url)
+            sent = _headers(headers or {}, prepared)
+            response = pool.urlopen(method.upper(), path, body or None, sent, timeout=remaining(), **_ONE_TRY)
+            try:
+                content = response.read(max_bytes, decode_content=True)
                 # Reading on also reveals a body that ended before its declared length.
-                cut_off = bool(response.raw.read(1, decode_content=True))
+                cut_off = bool(response.read(1, decode_content=True))
+            finally:
+                response.close()
+                response.release_conn()
     except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
         raise unreachable(error) from None
-    cookies = {cookie.name: cookie.value or "" for cookie in response.cookies}
-    return Answer(response.status_code, response.headers, content, cut_off, cookies)
+    cookies = _cookies(prepared, response) if "Set-Cookie" in response.headers else {}
+    return Answer(response.status, response.headers, content, cut_off, cookies)
+
+
+def _headers(given: Mapping[str, str | bytes], prepared: requests.PreparedRequest) -> Mapping[str, str | bytes]:
+    for header in given.items():
+        requests.utils.check_header_validity(header)
+    headers = CaseInsensitiveDict[str | bytes]({"User-Agent": "PulsVault", **given})
+    headers.pop("Content-Length", None)  # which follows from the body
+    if login := prepared.headers.get("Authorization"):  # from the URL
+        headers["Authorization"] = login
+    return headers
+
+
+def _cookies(prepared: requests.PreparedRequest, response: urllib3.HTTPResponse) -> dict[str, str]:
+    jar = requests.cookies.RequestsCookieJar()
+    requests.cookies.extract_cookies_to_jar(jar, prepared, response)
+    return {cookie.name: cookie.value or "" for cookie in jar}

@@ -19,7 +19,7 @@ from routes.models import Delivery
 from routes.outbox import digest, lanes
 from routes.outbox.stopping import destinations_by_id, finish_obstructed
 
-FIRST_CAP, HIGHEST_CAP = 2, 32
+FIRST_CAP, HIGHEST_CAP = 2, 64
 LIST_CAP = 2  # connections to the mail server, which must have some left for alerts
 # Threads that only a destination with nothing in flight may take, so that hanging ones cannot fill the pool.
 RESERVED_THREADS = 128
