@@ -5,9 +5,9 @@ import re
 from abc import abstractmethod
 from contextlib import suppress
 from datetime import timedelta
-from importlib import import_module
 from typing import Annotated, ClassVar
 
+from cryptography import x509
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_decode
 from pydantic import AfterValidator, Field
@@ -29,7 +29,6 @@ def _certificates_only(text: str) -> str:
 
 def certificate_expiry(pem: str) -> Expiry:
     """A chain ends with the first of its certificates to expire."""
-    x509 = import_module("cryptography.x509")  # 3 MB that most installations never need
     with suppress(ValueError, x509.InvalidVersion):
         chain = x509.load_pem_x509_certificates(_certificates_only(pem).encode())
         first = min(chain, key=lambda certificate: certificate.not_valid_after_utc)

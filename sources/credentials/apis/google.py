@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 from urllib.parse import quote
 
+import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
-from django.utils.http import urlsafe_base64_encode
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
 from pydantic import Field
 
 from pulsvault.config import Secret
@@ -50,12 +50,9 @@ class KeyFile:
 
     def assertion(self, scope: str, subject: str) -> str:
         now = int(time.time())
-        header = {"alg": "RS256", "typ": "JWT", "kid": self.key_id}
         claims = {"iss": self.email, "aud": f"{TOKEN_HOST}/token", "scope": scope, "iat": now, "exp": now + 600}
         claims |= {"sub": subject} if subject else {}
-        signed = ".".join(urlsafe_base64_encode(json.dumps(part).encode()) for part in (header, claims))
-        signature = self.private_key().sign(signed.encode(), padding.PKCS1v15(), hashes.SHA256())
-        return f"{signed}.{urlsafe_base64_encode(signature)}"
+        return jwt.encode(claims, self.private_key(), "RS256", {"kid": self.key_id})
 
 
 class ServiceAccount(Service):
