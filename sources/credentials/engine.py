@@ -30,6 +30,7 @@ _NOT_ABOUT_THE_KEY = (
     unclear(401, _is_a_proxys_challenge, why="A proxy or firewall answered instead of the provider"),
     unclear(402, why=BILLING),
 )
+_UNSIGNED_REFUSAL = unclear(401, why="The refusal does not look like {provider}'s own, so it may be a proxy's")
 _OUT_OF_CREDIT = unclear(429, says("insufficient_quota"), why=BILLING)
 
 
@@ -59,6 +60,10 @@ class Api(Provider):
         """For a provider that tells only in a second call, which is made once the key was accepted."""
         return Expiry()
 
+    def is_direct(self) -> bool:
+        """Whether a certificate proves that the provider itself answers."""
+        return False
+
     def send(self, call: Call) -> Answer:
         return call.send(self.ca_certificate)
 
@@ -79,8 +84,8 @@ class Api(Provider):
             return inconclusive(reason, answer)
         if is_page(answer):
             return inconclusive("The answer was a web page, not an API's", answer)
-        for rule in (*_NOT_ABOUT_THE_KEY, *self.rules):
-            if rule.fits(answer):
+        for rule in (*_NOT_ABOUT_THE_KEY, *self.rules, _UNSIGNED_REFUSAL):
+            if rule.fits(answer) and (not rule.only_if_direct or self.is_direct()):
                 return self._finding(rule, answer)
         return inconclusive("The answer means neither valid nor rejected", answer)
 
@@ -97,6 +102,7 @@ class Service(Api):
 
     home: ClassVar[str]
     path: ClassVar[str]
+    domains: ClassVar[tuple[str, ...]] = ()  # the provider's own, each with a leading dot
 
     base_url: Annotated[
         OptionalServiceUrl,
@@ -109,6 +115,10 @@ class Service(Api):
 
     def target(self) -> str:
         return origin(self.base_url or self.usual_address())
+
+    def is_direct(self) -> bool:
+        address = urlsplit(self.target())
+        return address.scheme == "https" and f".{address.hostname}".endswith(self.domains) and not self.ca_certificate
 
     def url(self, path: str, *, usually_at: str = "") -> str:
         """`base_url` replaces every host. People copy it with the start of the path, such as /v1, already on it."""

@@ -22,6 +22,7 @@ class Rule:
     signs: tuple[Sign, ...]
     reason: str
     only_if_it_worked: bool = False
+    only_if_direct: bool = False
 
     def fits(self, answer: Answer) -> bool:
         statuses = (self.statuses,) if isinstance(self.statuses, int) else self.statuses
@@ -47,6 +48,11 @@ def unclear(statuses: Statuses, *signs: Sign, why: str) -> Rule:
 
 def after_a_success(rule: Rule) -> Rule:
     return replace(rule, only_if_it_worked=True)
+
+
+def from_its_own_host(rule: Rule) -> Rule:
+    """For an answer with nothing in it that tells the provider from a proxy."""
+    return replace(rule, only_if_direct=True)
 
 
 def values(answer: Answer, path: str) -> list[Any]:
@@ -77,6 +83,11 @@ def says(pattern: str) -> Sign:
     """Like `contains`, in JSON only: a proxy's plain text may use the same words."""
     found = contains(pattern)
     return lambda answer: is_json(answer) and found(answer)
+
+
+def header(name: str, pattern: str = ".") -> Sign:
+    search = re.compile(pattern, re.IGNORECASE).search
+    return lambda answer: search(answer.headers.get(name, ""))
 
 
 def is_json(answer: Answer) -> bool:

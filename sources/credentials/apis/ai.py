@@ -2,7 +2,7 @@
 
 from sources.credentials.calls import Call
 from sources.credentials.engine import Service
-from sources.credentials.rules import BILLING, equals, has, is_json, rejected, says, unclear, unscoped, valid
+from sources.credentials.rules import BILLING, equals, has, rejected, says, unclear, unscoped, valid
 
 
 class OpenAI(Service):
@@ -60,4 +60,4 @@ class HuggingFace(Service):
     label = "Hugging Face"
     home, path = "https://huggingface.co", "/api/whoami-v2"
     prefix, shape, variable = r"hf_[A-Za-z0-9]{30}", r"hf_\w+", r"(HF|HUGGING_?FACE)\w*"
-    rules = (valid(200, has("name")), rejected(401, is_json))
+    rules = (valid(200, has("name")), rejected(401, has("error")))

@@ -10,7 +10,17 @@ from pulsvault.links import origin
 from sources.credentials.calls import Call, basic, post_json
 from sources.credentials.engine import OptionalServiceUrl, Service
 from sources.credentials.provider import Identifier, OptionalUsername, OrBlank
-from sources.credentials.rules import equals, has, is_json, rejected, says, unscoped, valid
+from sources.credentials.rules import (
+    contains,
+    equals,
+    from_its_own_host,
+    has,
+    header,
+    rejected,
+    says,
+    unscoped,
+    valid,
+)
 
 
 class Stripe(Service):
@@ -21,19 +31,22 @@ class Stripe(Service):
         valid(200, has("object")),
         unscoped(403, says("required permissions|more_permissions_required")),
         rejected(401, equals("error.code", "api_key_expired"), why="The Stripe key has expired"),
-        rejected(401, is_json),
+        rejected(401, has("error.message")),
     )
 
 
 class Atlassian(Service):
     label = "Atlassian"
-    home = "https://api.atlassian.com"
+    home, domains = "https://api.atlassian.com", (".atlassian.com", ".atlassian.net")
     prefix, variable = r"AT[AC]TT3", r"(ATLASSIAN|JIRA|CONFLUENCE)\w*"
     rules = (
         valid(200, has("accountId")),
         valid(200, has("data")),
         unscoped(401, says("scope does not match")),
-        rejected(401),  # a site says it in plain text
+        rejected(401, header("X-Seraph-LoginReason", "AUTHENTICATED_FAILED")),
+        rejected(401, contains("Client must be authenticated")),
+        rejected(401, header("Atl-Traceid")),
+        from_its_own_host(rejected(401)),
     )
 
     username: Annotated[OptionalUsername, Field(title="Email", description="Blank for an admin API key.")] = ""

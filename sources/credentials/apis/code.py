@@ -17,7 +17,18 @@ from sources.credentials.calls import Call, basic, bearer, post_json
 from sources.credentials.engine import OptionalServiceUrl, Service
 from sources.credentials.expiry import Expiry, from_text
 from sources.credentials.provider import OptionalUsername, Username
-from sources.credentials.rules import equals, has, is_json, rejected, says, unclear, unscoped, valid
+from sources.credentials.rules import (
+    equals,
+    from_its_own_host,
+    has,
+    header,
+    is_json,
+    rejected,
+    says,
+    unclear,
+    unscoped,
+    valid,
+)
 
 
 class GitHub(Service):
@@ -49,12 +60,15 @@ class GitHub(Service):
 class GitLab(Service):
     label = "GitLab"
     home, path = "https://gitlab.com", "/api/v4/personal_access_tokens/self"
+    domains = (".gitlab.com",)
     prefix = "glpat-"
     rules = (
         valid(200, equals("active", True)),
         rejected(200, equals("active", False)),
         unscoped(403, equals("error", "insufficient_scope")),
-        rejected(401, is_json),
+        rejected(401, equals("message", "401 Unauthorized")),
+        rejected(401, equals("error", "invalid_token")),
+        from_its_own_host(rejected(401, is_json)),
         rejected(403, says(r"account (has been|is) blocked"), why="GitLab has blocked the token's account"),
         unclear(400, is_json, why="GitLab can check only personal, project and group access tokens"),
     )
@@ -69,12 +83,14 @@ class GitLab(Service):
 
 class Bitbucket(Service):
     label = "Bitbucket"
-    home = "https://api.bitbucket.org"
+    home, domains = "https://api.bitbucket.org", (".bitbucket.org",)
     prefix, variable = r"AT[AC]TT|ATBB", r"BITBUCKET\w*"
     rules = (
         valid(200, has("uuid")),
         unscoped(403, says("privilege scopes|not accessible by this authentication mechanism")),
-        rejected(401),  # with no body
+        rejected(401, header("WWW-Authenticate", r'realm="Bitbucket\.org')),  # often with no body
+        rejected(401, equals("type", "error"), has("error.message")),
+        from_its_own_host(rejected(401)),
     )
 
     username: Annotated[

@@ -49,7 +49,7 @@ class DigitalOcean(Service):
     label = "DigitalOcean"
     home, path = "https://api.digitalocean.com", "/v2/account"
     prefix = r"do[po]_v1_"
-    rules = (valid(200, has("account")), unscoped(403, has("id"), has("message")), rejected(401, is_json))
+    rules = (valid(200, has("account")), unscoped(403, has("id"), has("message")), rejected(401, has("id")))
 
     @model_validator(mode="after")
     def _is_not_a_refresh_token(self) -> Self:
@@ -69,7 +69,7 @@ class Heroku(Service):
     prefix, shape, variable = "HRKU-", r"[0-9a-f-]{36}", r"HEROKU_API_(KEY|TOKEN)"
     rules = (
         valid(200, has("remaining")),
-        rejected(401, is_json),
+        rejected(401, has("id")),
         unclear(403, is_json, why="Either the token lacks a scope or Heroku has suspended the account"),
     )
 

@@ -7,7 +7,20 @@ from pydantic import BeforeValidator
 from pulsvault.inputs import any_case
 from sources.credentials.calls import Call, basic
 from sources.credentials.engine import Service
-from sources.credentials.rules import BILLING, equals, has, is_json, rejected, says, unclear, unscoped, valid
+from sources.credentials.rules import (
+    BILLING,
+    contains,
+    equals,
+    from_its_own_host,
+    has,
+    header,
+    is_json,
+    rejected,
+    says,
+    unclear,
+    unscoped,
+    valid,
+)
 
 
 class SendGrid(Service):
@@ -17,7 +30,7 @@ class SendGrid(Service):
     rules = (
         valid(200, has("scopes")),
         unclear(401, says("Maximum credits exceeded"), why=BILLING),
-        rejected(401, is_json),
+        rejected(401, has("errors.*.message")),
         unclear(403, is_json, why="Either the key lacks a scope or SendGrid blocks PulsVault's IP address"),
     )
 
@@ -25,10 +38,17 @@ class SendGrid(Service):
 class Mailgun(Service):
     label = "Mailgun"
     home, path = "https://api.mailgun.net", "/v3/domains?limit=1"
+    domains = (".mailgun.net",)
     prefix = r"(key-[0-9a-z]{32}|[0-9a-f]{32}-[0-9a-f]{8}-[0-9a-f]{8})$"
     shape, variable = r"key-\w+", r"MAILGUN_(API_KEY|KEY|SECRET)"
     other_variable = "SIGNING|WEBHOOK"
-    rules = (valid(200, has("items")), rejected(401))  # sometimes in plain text
+    rules = (
+        valid(200, has("items")),
+        rejected(401, contains(r"\AForbidden\s*\Z")),
+        rejected(401, says("Invalid private key")),
+        rejected(401, header("WWW-Authenticate", 'realm="MG API"')),
+        from_its_own_host(rejected(401)),
+    )
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": basic("api", self.secret)}

@@ -9,7 +9,7 @@ from pydantic import Field
 from sources.credentials.calls import Call, basic, post_form
 from sources.credentials.engine import Service
 from sources.credentials.provider import Username
-from sources.credentials.rules import equals, has, is_json, rejected, unclear, valid
+from sources.credentials.rules import equals, has, rejected, unclear, valid
 
 
 class Slack(Service):
@@ -31,7 +31,7 @@ class Discord(Service):
     label = "Discord"
     home, path = "https://discord.com", "/api/v10/users/@me"
     prefix = r"[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}$"
-    rules = (valid(200, has("id")), rejected(401, is_json))
+    rules = (valid(200, has("id")), rejected(401, has("code"), has("message")))
 
     def headers(self) -> dict[str, str]:
         # Discord's firewall wants a User-Agent of this form.
@@ -45,7 +45,7 @@ class Telegram(Service):
     prefix = r"\d{6,12}:[\w-]{35}$"
     rules = (
         valid(200, equals("ok", True)),
-        rejected(401, is_json),
+        rejected(401, equals("ok", False)),
         unclear(404, equals("ok", False), why="Telegram does not take this for a bot token"),
     )
 

@@ -10,7 +10,7 @@ from pulsvault.outbound.http import Answer
 from sources.credentials.calls import Call
 from sources.credentials.engine import Service
 from sources.credentials.provider import OptionalSecret
-from sources.credentials.rules import equals, has, is_json, rejected, unclear, unscoped, valid
+from sources.credentials.rules import equals, from_its_own_host, has, is_json, rejected, unclear, unscoped, valid
 
 DatadogSite = Literal[
     "datadoghq.com",
@@ -47,12 +47,23 @@ class Datadog(Service):
         return Call(self.url("/api/v1/validate"), {"DD-API-KEY": self.secret})
 
 
+def _has_only_a_request_id(answer: Answer) -> bool:
+    return "X-Request-Id" in answer.headers and "WWW-Authenticate" not in answer.headers and not answer.body.strip()
+
+
 class PagerDuty(Service):
     label = "PagerDuty"
     home, path = "https://api.pagerduty.com", "/abilities"
+    domains = (".pagerduty.com",)
     # Routing keys are longer, and have no harmless check.
     prefix, shape, variable = r"u\+[\w+-]{18}$", r"[\w+-]{20}", r"(PAGERDUTY|PD)_(API_)?(TOKEN|KEY)"
-    rules = (valid(200, has("abilities")), unscoped(403, has("error.code")), rejected(401))  # with no body
+    rules = (
+        valid(200, has("abilities")),
+        unscoped(403, has("error.code")),
+        rejected(401, has("error.message")),
+        rejected(401, _has_only_a_request_id),
+        from_its_own_host(rejected(401)),
+    )
 
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Token token={self.secret}", "Accept": "application/vnd.pagerduty+json;version=2"}
@@ -68,6 +79,6 @@ class Sentry(Service):
     prefix, shape, variable = r"sntry[us]_", r"[0-9a-f]{64}", "SENTRY_AUTH_TOKEN"
     rules = (
         valid(200, _is_empty),
-        rejected(401, is_json),
+        rejected(401, has("detail")),
         unclear(403, is_json, why="Sentry does not take this for a token"),
     )

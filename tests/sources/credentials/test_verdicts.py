@@ -5,9 +5,10 @@ import pytest
 import trustme
 from cryptography import x509
 
+from pulsvault.outbound import http
 from sources.credentials.registry import PROVIDERS
 from tests.sources.credentials.cases import CASES, GENERAL
-from tests.sources.credentials.checking import APIS, FAILED, INCONCLUSIVE, OK, SECRET, check
+from tests.sources.credentials.checking import APIS, FAILED, INCONCLUSIVE, OK, SECRET, check, settings_for
 from tests.support.http import reply, reset
 
 TOKEN = reply(200, {"access_token": "issued", "expires_in": 3599})
@@ -52,10 +53,37 @@ def test_an_echoed_secret_is_in_no_finding(stand_in, provider):
     assert SECRET not in repr(stand_in.answers(provider, lambda handler: handler.wfile.write(f"{SECRET}\r\n".encode())))
 
 
-@pytest.mark.parametrize("body", ["", "Unauthorized"])
-def test_a_401_without_json_counts_only_where_the_provider_answers_so(stand_in, body):
-    rejecting = [name for name in APIS if stand_in.answers(name, reply(401, body)).outcome == FAILED]
-    assert rejecting == ["atlassian", "bitbucket", "mailgun", "pagerduty"]
+def test_a_gateways_json_refusal_counts_only_where_the_provider_may_answer_so(stand_in):
+    refusal = reply(401, {"message": "Unauthorized"})
+    assert [name for name in APIS if stand_in.answers(name, refusal).outcome == FAILED] == ["dockerhub"]
+
+
+@pytest.mark.parametrize("provider", ["atlassian", "bitbucket", "mailgun", "pagerduty"])
+def test_a_bare_401_counts_only_from_the_providers_own_host(provider, server, ca, ca_pem, monkeypatch):
+    trusting = http._adapter(ca_pem, False)  # as if it were a public CA
+    monkeypatch.setattr(http, "_adapter", lambda *args: trusting)
+    settings = settings_for(provider, server(reply(401), ca=ca).url)
+    through_a_proxy = check(provider, **settings)
+    assert (through_a_proxy.outcome, "may be a proxy's" in through_a_proxy.reason) == (INCONCLUSIVE, True)
+    monkeypatch.setattr(PROVIDERS[provider], "domains", (".127.0.0.1",))
+    assert check(provider, **settings).outcome == FAILED
+
+
+@pytest.mark.parametrize(
+    ("provider", "config", "is_direct"),
+    [
+        ("bitbucket", {}, True),
+        ("mailgun", {}, True),
+        ("pagerduty", {"base_url": "https://api.eu.pagerduty.com"}, True),
+        ("atlassian", {"base_url": "https://shop.atlassian.net"}, True),
+        ("atlassian", {"cloud_id": "1"}, True),
+        ("pagerduty", {"base_url": "https://notpagerduty.com"}, False),
+        ("pagerduty", {"base_url": "http://api.pagerduty.com"}, False),
+        ("pagerduty", {"ca_certificate": "of a proxy that inspects TLS"}, False),
+    ],
+)
+def test_whose_host_it_is(provider, config, is_direct):
+    assert PROVIDERS[provider].load({"secret": SECRET, **config}).is_direct() == is_direct
 
 
 @pytest.mark.parametrize(
