@@ -11,7 +11,6 @@ from pulsvault.accounts.access import Actor, Permission
 from pulsvault.db import assign
 from pulsvault.errors import Conflict, Invalid
 from pulsvault.inputs import Input, RowId, Seconds, all_optional, any_case
-from pulsvault.links import origin
 from sources.behaviour import Behaviour
 from sources.instant.health import State
 from sources.instant.ledger import Ledger, recording
@@ -101,7 +100,7 @@ def _connect(actor: Actor, source: Source, instant: Instant, definition: Definit
         if not (account := usable.filter(pk=definition.account).first()):
             kinds = " or ".join(definition.account_providers)
             raise Invalid({"config.account": f"Choose a {kinds} credential of the project {source.project.slug}."})
-        instant.account_id, source.target = account.pk, origin(account.config.get("base_url", definition.home))
+        instant.account_id, source.target = account.pk, definition.origin_for(account.config)
     is_known = Destination.objects.integrations(actor).filter(pk=definition.forward_to).exists()
     if definition.forward_to != instant.config.get("forward_to") and not is_known:
         raise Invalid({"config.forward_to": f"There is no destination {definition.forward_to} in this team."})

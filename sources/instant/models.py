@@ -178,7 +178,7 @@ class Subscription(models.Model):
     account = models.ForeignKey(Source, models.SET_NULL, null=True, blank=True, related_name="+")
     target = models.CharField(max_length=255)
     name = models.CharField(max_length=64, unique=True)  # the digest of the key in its callback address
-    secrets = EncryptedJSONField()  # until it is over: callback_url, secret and perhaps deleted_account
+    secrets = EncryptedJSONField()  # until it is over: callback_url, secret and perhaps former_login
     config = models.JSONField()  # the source's, when this was made
     setup = models.CharField(max_length=64)  # the digest of what a change of which calls for a new one
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.PENDING)
@@ -223,9 +223,13 @@ class Subscription(models.Model):
     def finish(self, stage: Stage) -> None:
         self.stage, self.stop_at, self.secrets = stage, None, {}
 
-    def deleted_account(self) -> Source | None:
-        """What is left of the account that made it, as a row that is never saved."""
-        if not (kept := self.secrets.get("deleted_account")):
+    def keep_login(self, account: Source) -> None:
+        """Only the account that made it can stop it, and only at the address where it was made."""
+        self.secrets = {"former_login": {name: getattr(account, name) for name in _LOGIN_FIELDS}} | self.secrets
+
+    def former_account(self) -> Source | None:
+        """The account that made it, as it was before it was deleted or moved, in a row that is never saved."""
+        if not (kept := self.secrets.get("former_login")):
             return None
         account = Source(**kept)
         account.store = Source.objects.filter(pk=kept["store_id"] or 0).first()
@@ -237,9 +241,9 @@ OPEN_STAGES = [Subscription.Stage.PENDING, Subscription.Stage.ACTIVE, Subscripti
 
 @receiver(pre_delete, sender=Source)
 def _keep_login_for_stopping(instance: Source, **kwargs: object) -> None:
-    """Only the account that made a subscription can stop it. A signal, as accounts also go with their project."""
+    """A signal, as accounts also go with their project."""
     for subscription in locked(Subscription.objects.filter(account=instance, stage__in=OPEN_STAGES)):
-        subscription.secrets["deleted_account"] = {name: getattr(instance, name) for name in _LOGIN_FIELDS}
+        subscription.keep_login(instance)
         subscription.save(update_fields=["secrets"])
 
 

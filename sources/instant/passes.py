@@ -19,7 +19,7 @@ TARGET_SECONDS = 15
 @dataclass(frozen=True)
 class Stop:
     registration: Registration
-    sessions: list[Session]  # of the account that made it, and of the source's present one
+    session: Session  # of the account that made it
 
 
 @dataclass
@@ -93,14 +93,18 @@ def _provide(plan: Plan, errand: Errand) -> None:
 
 def _stop_all(plan: Plan, errand: Errand) -> None:
     for stop in errand.stops:
-        for session in stop.sessions:
-            try:
-                with as_problems():
-                    plan.definition.stop(session, stop.registration)
-            except Problem as problem:
-                errand.stopped[stop.registration.name] = problem
-                if problem.cause == Cause.ACCOUNT:
-                    continue
-            else:
-                errand.stopped[stop.registration.name] = None
-            break
+        problem = _stop(plan.definition, stop.session, stop.registration)
+        if problem and problem.cause != Cause.THROTTLED and stop.session is not plan.session:
+            # The present account may reach the same server. As it may not, only a dead login gives way to it.
+            second = _stop(plan.definition, plan.session, stop.registration)
+            problem = second if problem.cause == Cause.ACCOUNT else problem
+        errand.stopped[stop.registration.name] = problem
+
+
+def _stop(definition: Definition, session: Session, unwanted: Registration) -> Problem | None:
+    try:
+        with as_problems():
+            definition.stop(session, unwanted)
+    except Problem as problem:
+        return problem
+    return None

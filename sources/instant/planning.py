@@ -82,8 +82,8 @@ def plan_pass(ledger: Ledger, instant: Instant, sessions: Sessions) -> Plan:
             if each.stop_at <= now:
                 each.finish(Stage.STOPPED)
             continue
-        own = sessions.of(definition.load(each.config), accounts.get(each.account_id) or each.deleted_account())
-        errands[each.target].stops.append(Stop(each.registration, list(dict.fromkeys([own, session]))))
+        own = sessions.of(definition.load(each.config), each.former_account() or accounts.get(each.account_id))
+        errands[each.target].stops.append(Stop(each.registration, own))
     return Plan(instant.pk, secrets.token_hex(8), provisions, definition, session, errands)
 
 

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field
 
 from pulsvault.config import Config
 from pulsvault.inputs import RowId, TypedList
+from pulsvault.links import origin
 from sources.credentials.engine import Service
 from sources.instant.providers.session import Login, Session
 
@@ -132,6 +133,9 @@ class Definition(Config):
     def identity(self) -> str:
         """In whose name it calls."""
         return str(self.account)
+
+    def origin_for(self, account_config: Mapping[str, Any]) -> str:
+        return origin(account_config.get("base_url", self.home))
 
     @abstractmethod
     def log_in(self, account: Service) -> Login: ...

@@ -11,7 +11,7 @@ from pulsvault.links import origin
 from pulsvault.outbound import http
 from pulsvault.outbound.http import Answer
 from sources.check import Outcome
-from sources.credentials.answers import inconclusive, interference
+from sources.credentials.answers import asked_pause, interference
 from sources.credentials.calls import Call, bearer
 from sources.credentials.engine import Service
 from sources.credentials.rules import says
@@ -36,7 +36,7 @@ class Login:
 
 
 def problem_with(answer: Answer) -> Problem:
-    pause = inconclusive("", answer).retry_after
+    pause = asked_pause(answer)
     if answer.status == 429 or (answer.status == 403 and (pause is not None or _is_throttled(answer))):
         return Problem(Cause.THROTTLED, f"The provider is limiting requests ({answer.status_line})", pause or 60)
     cause, text = _CAUSES.get(answer.status, (Cause.PROVIDER, "The provider refused the request"))
