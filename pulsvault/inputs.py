@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cache
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlsplit
@@ -22,16 +23,28 @@ from pydantic import (
     Field,
     StringConstraints,
     ValidationError,
+    model_validator,
 )
 
 from pulsvault.errors import Invalid, as_invalid
 
 YEAR_SECONDS = 366 * 86400
+MAX_PATH = 255
+MAX_FIELDS = 50
+_LONGEST_COMPOSED = 1024
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class Input(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_fields(cls, given: object) -> object:
+        """Naming each of a million unknown fields would take many seconds."""
+        if isinstance(given, dict) and len(given) > MAX_FIELDS:
+            raise ValueError(f"This has more than {MAX_FIELDS} fields.")
+        return given
 
     def given(self, *, without: tuple[str, ...] = ()) -> dict[str, Any]:
         """The fields that the caller named, which is what a PATCH changes."""
@@ -72,7 +85,10 @@ def on_one_line(text: str) -> str:
 
 def _composed(value: object) -> object:
     """An accent can be typed in two ways that look the same. This can lengthen text, so it comes before the limit."""
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
+    # Composing a long run of accents takes minutes, and so long a text is over every limit however it is composed.
+    if isinstance(value, str) and len(text := value.strip()) <= _LONGEST_COMPOSED:
+        return unicodedata.normalize("NFC", text)
+    return value
 
 
 def clean_path(text: str) -> str:
@@ -138,6 +154,11 @@ def _time_zone(name: str) -> str:
     raise ValueError("Choose a time zone such as Europe/Berlin.")
 
 
+def in_utc(moment: datetime) -> datetime:
+    """If it has an offset, since PostgreSQL refuses one of 16 hours or more."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment
+
+
 def any_case(value: object) -> object:
     """For enumerations, which are lower case."""
     return value.strip().lower() if isinstance(value, str) else value
@@ -152,8 +173,8 @@ _Composed = BeforeValidator(_composed)
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100), _Composed, AfterValidator(on_one_line)]
 OptionalName = Annotated[str, StringConstraints(max_length=100), _Composed, AfterValidator(on_one_line)]
 Keyword = Annotated[str, StringConstraints(max_length=64, to_lower=True), AfterValidator(on_one_line)]
-SourcePath = Annotated[str, StringConstraints(max_length=255), _Composed, AfterValidator(_required_path)]
-PathPrefix = Annotated[str, StringConstraints(max_length=255), _Composed, AfterValidator(_prefix)]
+SourcePath = Annotated[str, StringConstraints(max_length=MAX_PATH), _Composed, AfterValidator(_required_path)]
+PathPrefix = Annotated[str, StringConstraints(max_length=MAX_PATH), _Composed, AfterValidator(_prefix)]
 Paragraph = Annotated[str, StringConstraints(max_length=2000), AfterValidator(without_nul)]
 OptionalLink = Annotated[
     str, StringConstraints(max_length=2000), AfterValidator(lambda text: text and web_address(text))
