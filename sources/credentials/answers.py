@@ -6,6 +6,10 @@ import time
 from pulsvault.outbound.http import Answer
 from sources.check import Finding, Outcome
 
+LIMITING = "The provider is limiting requests"
+BY_A_PROXY = "A proxy or firewall answered instead of the provider"
+A_WEB_PAGE = "The answer was a web page, not an API's"
+UNRECOGNISED = "The answer means neither valid nor rejected"
 NEVER_A_VERDICT = frozenset([*range(100, 200), *range(300, 400), 407, 408, 429, *range(500, 1000)])
 LONGEST_PAUSE = 86400.0
 _RATE_LIMIT_HEADERS = ("X-RateLimit-", "RateLimit-", "X-RateLimit-Requests-")
@@ -26,13 +30,13 @@ def is_page(answer: Answer, method: str = "GET") -> bool:
 def interference(answer: Answer) -> str | None:
     """Why this answer says nothing about the key, if that is plain to see."""
     if answer.status == 429:
-        return "The provider is limiting requests"
+        return LIMITING
     if answer.status >= 500:
         return "The provider has trouble of its own"
     if 300 <= answer.status < 400:
         return "The answer was a redirect, which is never followed"
     if answer.status in NEVER_A_VERDICT or "cf-mitigated" in answer.headers:
-        return "A proxy or firewall answered instead of the provider"
+        return BY_A_PROXY
     is_json = "json" in answer.headers.get("Content-Type", "").partition(";")[0].replace("ndjson", "")
     if is_json and answer.body.lstrip().startswith((b"{", b"[")) and answer.json is None and not answer.cut_off:
         return "The answer was cut short"

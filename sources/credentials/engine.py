@@ -13,7 +13,7 @@ from pulsvault.outbound.failures import Unreachable
 from pulsvault.outbound.guard import Refused
 from pulsvault.outbound.http import Answer
 from sources.check import Finding, Outcome
-from sources.credentials.answers import inconclusive, interference, is_page
+from sources.credentials.answers import A_WEB_PAGE, BY_A_PROXY, UNRECOGNISED, inconclusive, interference, is_page
 from sources.credentials.calls import Call, bearer
 from sources.credentials.expiry import Expiry
 from sources.credentials.provider import OrBlank, Provider
@@ -27,7 +27,7 @@ def _is_a_proxys_challenge(answer: Answer) -> bool:
 # Read before a provider's own rules, since these come with the status of a rejection or a missing scope.
 _NOT_ABOUT_THE_KEY = (
     *ABOUT_THE_CALLER,
-    unclear(401, _is_a_proxys_challenge, why="A proxy or firewall answered instead of the provider"),
+    unclear(401, _is_a_proxys_challenge, why=BY_A_PROXY),
     unclear(402, why=BILLING),
 )
 _UNSIGNED_REFUSAL = unclear(401, why="The refusal does not look like {provider}'s own, so it may be a proxy's")
@@ -83,11 +83,11 @@ class Api(Provider):
         if reason := interference(answer):
             return inconclusive(reason, answer)
         if is_page(answer):
-            return inconclusive("The answer was a web page, not an API's", answer)
+            return inconclusive(A_WEB_PAGE, answer)
         for rule in (*_NOT_ABOUT_THE_KEY, *self.rules, _UNSIGNED_REFUSAL):
             if rule.fits(answer) and (not rule.only_if_direct or self.is_direct()):
                 return self._finding(rule, answer)
-        return inconclusive("The answer means neither valid nor rejected", answer)
+        return inconclusive(UNRECOGNISED, answer)
 
     def _finding(self, rule: Rule, answer: Answer) -> Finding:
         reason = rule.reason.format(provider=self.label)

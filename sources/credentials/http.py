@@ -12,7 +12,7 @@ from pulsvault.inputs import OptionalName, TypedList, matching
 from pulsvault.links import origin
 from pulsvault.outbound import http
 from sources.check import Finding, Outcome
-from sources.credentials.answers import NEVER_A_VERDICT, inconclusive, interference, is_page
+from sources.credentials.answers import A_WEB_PAGE, NEVER_A_VERDICT, UNRECOGNISED, inconclusive, interference, is_page
 from sources.credentials.calls import Call, basic, bearer
 from sources.credentials.provider import AsText, Provider
 from sources.credentials.rules import ABOUT_THE_CALLER
@@ -91,9 +91,9 @@ class HttpCredential(Provider):
                 return inconclusive("The answer lacks the expected text", answer)
             # Sign-in pages and captive portals answer 200 to anything.
             if is_page(answer, self.method) and not self.valid_text:
-                return inconclusive("The answer was a web page, not an API's", answer)
+                return inconclusive(A_WEB_PAGE, answer)
             return Finding(Outcome.OK, f"{host} accepted the key")
-        return inconclusive("The answer means neither valid nor rejected", answer)
+        return inconclusive(UNRECOGNISED, answer)
 
     def _is_about_the_key(self, refusal: http.Answer) -> bool:
         if not is_page(refusal, self.method):

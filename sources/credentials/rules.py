@@ -7,6 +7,7 @@ from typing import Any
 
 from pulsvault.outbound.http import Answer
 from sources.check import Outcome
+from sources.credentials.answers import LIMITING
 
 Sign = Callable[[Answer], object]
 Statuses = int | tuple[int, ...]
@@ -101,5 +102,5 @@ ABOUT_THE_CALLER = (
         says(r"\bIP[ _-](address|allow|white|not|is not)"),
         why="{provider} does not accept this key from PulsVault's IP address",
     ),
-    unclear((400, 403), says(r"rate[ _]?limit"), why="The provider is limiting requests"),
+    unclear((400, 403), says(r"rate[ _]?limit"), why=LIMITING),
 )

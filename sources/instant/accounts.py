@@ -6,10 +6,10 @@ from typing import cast
 
 from pydantic import ValidationError
 
+from pulsvault.accounts.tokens import digest
 from pulsvault.errors import Invalid
 from sources.credentials.engine import Service
 from sources.credentials.stores import Unreadable
-from sources.instant.models import digest
 from sources.instant.problems import Cause, Problem
 from sources.instant.providers.definition import Definition
 from sources.instant.providers.session import Login, Session

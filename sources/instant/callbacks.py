@@ -7,12 +7,13 @@ from django.utils import timezone
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
+from pulsvault.accounts.tokens import digest
 from pulsvault.db import writing
 from pulsvault.errors import TooMany
 from pulsvault.rates import Ceiling
 from pulsvault.worker.jobs import log_fault
 from pulsvault.worker.wake import wake_worker
-from sources.instant.models import OPEN_STAGES, Push, Subscription, digest
+from sources.instant.models import OPEN_STAGES, Push, Subscription
 from sources.instant.providers.definition import Unverified
 from sources.instant.providers.registry import DEFINITIONS
 

@@ -1,4 +1,3 @@
-import hashlib
 from dataclasses import fields, replace
 from datetime import datetime
 from operator import attrgetter
@@ -24,10 +23,6 @@ from sources.models import Source, leave_history
 
 _LOGIN_FIELDS = ("kind", "provider", "config", "target", "store_id", "store_path", "store_field", "secret_version")
 _state_of = attrgetter(*(field.name for field in fields(State)))
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
 
 
 class InstantQuerySet(models.QuerySet["Instant"]):

@@ -6,11 +6,12 @@ from datetime import timedelta
 
 from django.conf import settings
 
+from pulsvault.accounts.tokens import digest
 from pulsvault.db import update_rows
 from pulsvault.links import public_link
 from sources.instant.accounts import Sessions
 from sources.instant.ledger import Ledger
-from sources.instant.models import Instant, Subscription, digest
+from sources.instant.models import Instant, Subscription
 from sources.instant.passes import Errand, Plan, Stop
 from sources.models import Source
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pulsvault.config import Mark, Secret
 from pulsvault.errors import Invalid
 from pulsvault.inputs import any_case, matching
+from sources.credentials.answers import LIMITING
 from sources.credentials.calls import Call, post_form
 from sources.credentials.engine import Service
 from sources.credentials.provider import Identifier, OptionalSecret
@@ -38,7 +39,7 @@ class Aws(Service):
         unclear((400, 403), contains("Signature expired|not yet current|RequestExpired"), why=CLOCK),
         rejected(403, _error("InvalidClientTokenId", "SignatureDoesNotMatch")),
         rejected((400, 403), _error("ExpiredToken"), why="The temporary AWS key has expired"),
-        unclear(400, _error("Throttling"), why="The provider is limiting requests"),
+        unclear(400, _error("Throttling"), why=LIMITING),
     )
 
     secret: Annotated[Secret, Field(title="Secret access key")]

@@ -16,11 +16,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from pulsvault.config import CaCertificate, Mark, Secret
 from pulsvault.errors import Invalid
-from pulsvault.inputs import any_case
+from pulsvault.inputs import any_case, host_name
 from pulsvault.outbound import guard
 from pulsvault.outbound.deadline import DeadlineSSLSocket, deadline, tls_context
 from pulsvault.outbound.failures import Unreachable, describe
 from sources.check import Finding, Outcome
+from sources.credentials.answers import UNRECOGNISED
 from sources.credentials.provider import AsText, Provider, Username, unwrapped
 
 NO_TLS = "The server offers no TLS, so the password was not sent"
@@ -41,12 +42,12 @@ class Protection(Enum):
 
 
 def _host(text: str) -> str:
-    host = text.lower().removeprefix("[").removesuffix("]")
+    if text.count(":") == 1:
+        raise ValueError("Enter a host name or an IP address alone. The port has its own field.")
+    host = host_name(text)
     try:
         ipaddress.ip_address(host)
     except ValueError:
-        if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?", host, re.ASCII):
-            raise ValueError("Enter a host name or an IP address alone. The port has its own field.") from None
         return host
     try:
         return guard.vet([host])[0]
@@ -139,5 +140,5 @@ class Login(Provider):
         return Finding(Outcome.FAILED, f"{self.label} rejected the login", error)
 
 
-def undecided(reason: str = "The answer means neither valid nor rejected", error: str = "") -> Finding:
+def undecided(reason: str = UNRECOGNISED, error: str = "") -> Finding:
     return Finding(Outcome.INCONCLUSIVE, reason, error)
