@@ -81,6 +81,13 @@ def test_a_host_that_may_not_be_reached_is_refused(settings, host):
 
 
 @pytest.mark.parametrize(
+    ("typed", "host"), [("DB.Example.com.", "db.example.com"), ("bü.example", "xn--b-eha.example")]
+)
+def test_a_host_is_read_as_a_monitors_is(typed, host):
+    assert saved("postgresql", **LOGIN | {"host": typed}).host == host
+
+
+@pytest.mark.parametrize(
     ("provider", "url", "target", "expected"),
     [
         ("postgresql", "postgres://shop:p%40ss@DB.example.com/orders", "db.example.com:5432", {"database": "orders"}),

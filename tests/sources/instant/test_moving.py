@@ -48,6 +48,24 @@ def test_a_mistyped_address_hears_no_more_once_it_is_corrected(add, server, work
     assert (mistyped.requests, rig.status()) == ([], "active")
 
 
+def test_a_secret_from_a_store_never_goes_to_the_old_address_again(admin, server, stand_in, connect, worker):
+    def holding(provider):
+        return reply(200, {"data": {"data": {"key": provider.secret}, "metadata": {"version": 1}}})
+
+    old, new = stand_in(Issues), stand_in(Issues)
+    vault, place = server(holding(old)), {"project": "shop", "environment": "production", "kind": "credential"}
+    store = {"path": "vault", "provider": "vault", "config": {"secret": "hvs.token", "base_url": vault.url}}
+    reference = {"store": admin.post("/sources", place | store)["id"], "path": "secret/shop"}
+    worker.settle()
+    login = {"config": {"base_url": old.url}, "secret_from": reference, "store_secret": "hvs.token"}
+    rig = connect(old, account=admin.post("/sources", place | login | {"path": "github", "provider": "github"})["id"])
+    old.log.clear()
+    vault.answer = holding(new)
+    admin.patch(f"/sources/{rig.account}", login | {"config": {"base_url": new.url}})
+    worker.through(0, 600)
+    assert (old.log, len(new.live()), rig.status()) == ([], 1, "active")
+
+
 def test_a_new_secret_alone_keeps_the_subscriptions(connect, worker):
     rig = connect(Issues)
     before, rig.provider.secret = rig.callback(), "another-secret"
