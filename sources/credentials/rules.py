@@ -7,6 +7,7 @@ from typing import Any
 
 from pulsvault.outbound.http import Answer
 from sources.check import Outcome
+from sources.credentials.answers import LIMITING
 
 Sign = Callable[[Answer], object]
 Statuses = int | tuple[int, ...]
@@ -22,6 +23,7 @@ class Rule:
     signs: tuple[Sign, ...]
     reason: str
     only_if_it_worked: bool = False
+    only_if_direct: bool = False
 
     def fits(self, answer: Answer) -> bool:
         statuses = (self.statuses,) if isinstance(self.statuses, int) else self.statuses
@@ -47,6 +49,11 @@ def unclear(statuses: Statuses, *signs: Sign, why: str) -> Rule:
 
 def after_a_success(rule: Rule) -> Rule:
     return replace(rule, only_if_it_worked=True)
+
+
+def from_its_own_host(rule: Rule) -> Rule:
+    """For an answer with nothing in it that tells the provider from a proxy."""
+    return replace(rule, only_if_direct=True)
 
 
 def values(answer: Answer, path: str) -> list[Any]:
@@ -79,6 +86,11 @@ def says(pattern: str) -> Sign:
     return lambda answer: is_json(answer) and found(answer)
 
 
+def header(name: str, pattern: str = ".") -> Sign:
+    search = re.compile(pattern, re.IGNORECASE).search
+    return lambda answer: search(answer.headers.get(name, ""))
+
+
 def is_json(answer: Answer) -> bool:
     return isinstance(answer.json, dict)
 
@@ -90,5 +102,5 @@ ABOUT_THE_CALLER = (
         says(r"\bIP[ _-](address|allow|white|not|is not)"),
         why="{provider} does not accept this key from PulsVault's IP address",
     ),
-    unclear((400, 403), says(r"rate[ _]?limit"), why="The provider is limiting requests"),
+    unclear((400, 403), says(r"rate[ _]?limit"), why=LIMITING),
 )

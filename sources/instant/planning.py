@@ -6,11 +6,12 @@ from datetime import timedelta
 
 from django.conf import settings
 
+from pulsvault.accounts.tokens import digest
 from pulsvault.db import update_rows
 from pulsvault.links import public_link
 from sources.instant.accounts import Sessions
 from sources.instant.ledger import Ledger
-from sources.instant.models import Instant, Subscription, digest
+from sources.instant.models import Instant, Subscription
 from sources.instant.passes import Errand, Plan, Stop
 from sources.models import Source
 
@@ -82,8 +83,8 @@ def plan_pass(ledger: Ledger, instant: Instant, sessions: Sessions) -> Plan:
             if each.stop_at <= now:
                 each.finish(Stage.STOPPED)
             continue
-        own = sessions.of(definition.load(each.config), accounts.get(each.account_id) or each.deleted_account())
-        errands[each.target].stops.append(Stop(each.registration, list(dict.fromkeys([own, session]))))
+        own = sessions.of(definition.load(each.config), each.former_account() or accounts.get(each.account_id))
+        errands[each.target].stops.append(Stop(each.registration, own))
     return Plan(instant.pk, secrets.token_hex(8), provisions, definition, session, errands)
 
 
