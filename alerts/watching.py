@@ -31,7 +31,7 @@ class Watched:
         alert.environment, alert.path = self.environment, self.path
         if alert.condition == self.condition:
             alert.threshold, alert.cooldown_seconds = self.threshold, self.cooldown_seconds
-        alert.source, alert.runbook_url = alert.source | self.facts, self.runbook_url
+        alert.source, alert.runbook_url = {"latency_ms": None} | alert.source | self.facts, self.runbook_url
 
 
 @dataclass(frozen=True)

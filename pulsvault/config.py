@@ -96,6 +96,7 @@ def _without_login(url: str) -> str:
     return url
 
 
+Port = Annotated[int, Field(ge=1, le=65535), Mark.ENDPOINT]
 _Address = Annotated[str, StringConstraints(max_length=2000), AfterValidator(web_address), Mark.ENDPOINT]
 Url = Annotated[_Address, AfterValidator(_without_login)]
 BaseUrl = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]

@@ -31,3 +31,7 @@ def origin(url: str) -> str:
     """The scheme, host and port: the part of a URL that is never a secret."""
     parts = urlsplit(url.replace("\\", "/"))  # a backslash ends the host, for the HTTP client as for a browser
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
+
+
+def host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -27,7 +27,15 @@ class SourceKind:
 
 
 KINDS = {
-    CREDENTIAL: SourceKind("Credential", "credential.failing", 2, 15 * 60, PROVIDERS, "credential.expiring"),
+    CREDENTIAL: SourceKind(
+        "Credential",
+        "credential.failing",
+        2,
+        15 * 60,
+        PROVIDERS,
+        "credential.expiring",
+        behaviour="sources.instant.moving.AccountBehaviour",
+    ),
     MONITOR: SourceKind(
         "Monitor", "monitor.down", 3, 60, TYPES, "ssl.expiring", behaviour="sources.monitors.behaviour.MonitorBehaviour"
     ),

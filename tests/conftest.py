@@ -123,7 +123,7 @@ def server_tls(ca):
 @pytest.fixture
 def trusted(ca):
     """Has the installation trust `ca` like a public one."""
-    ca.configure_trust(deadline.tls_context())
+    ca.configure_trust(deadline.tls_context(""))
     yield
     deadline.tls_context.cache_clear()
 

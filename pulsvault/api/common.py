@@ -42,6 +42,9 @@ class Paging(BaseModel):
 def filtered(filters: type[FilterSet], request: HttpRequest, rows: QuerySet[Row]) -> QuerySet[Row]:
     """Applies the filters that the matching page uses."""
     filter_set = filters(request.GET, rows)
+    # A misspelt filter would otherwise give an answer that looks filtered.
+    if unknown := sorted(request.GET.keys() - filter_set.filters.keys() - Paging.model_fields.keys()):
+        raise Invalid(dict.fromkeys(unknown, f"Unknown filter. There are: {', '.join(filter_set.filters)}."))
     if not filter_set.is_valid():
         raise Invalid({field: " ".join(messages) for field, messages in filter_set.errors.items()})
     matching: QuerySet[Row] = filter_set.qs

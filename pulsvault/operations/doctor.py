@@ -110,7 +110,10 @@ def _keys(*, database_works: bool) -> Iterator[Finding]:
 def _sign_in_page_problem(url: str) -> str | None:
     try:
         # Past the outbound guard, like the mail server: this is the operator's own address.
-        with deadline(), urllib3.PoolManager(ssl_context=tls_context(), timeout=DEFAULT_SECONDS, retries=False) as pool:
+        with (
+            deadline(),
+            urllib3.PoolManager(ssl_context=tls_context(""), timeout=DEFAULT_SECONDS, retries=False) as pool,
+        ):
             answer = pool.request("GET", f"{url}/accounts/login/", redirect=False)
     except (urllib3.exceptions.HTTPError, OSError) as error:
         return f"{url}: {describe(error)}. Start PulsVault and its proxy, or correct PULSVAULT_URL."

@@ -78,7 +78,7 @@ class DeadlineSSLSocket(ssl.SSLSocket):
 
 
 @lru_cache(maxsize=256)
-def tls_context(ca_certificate: str = "") -> ssl.SSLContext:
+def tls_context(ca_certificate: str) -> ssl.SSLContext:
     """Trusts that CA alone, or else the system's and certifi's. Shared, because loading those is slow."""
     context = ssl.create_default_context(cadata=ca_certificate or None)
     if not ca_certificate:

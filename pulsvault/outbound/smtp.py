@@ -26,4 +26,4 @@ class EmailBackend(smtp.EmailBackend):
 
     @property
     def ssl_context(self) -> ssl.SSLContext:
-        return tls_context()
+        return tls_context("")

@@ -72,8 +72,12 @@ class Channel(models.Model):
     def __str__(self) -> str:
         return self.destination.name
 
+    @property
+    def is_a_pager(self) -> bool:
+        return self.destination.kind_class.tracks_incidents
+
     def selects(self, event_type: str, subject_kind: str = "") -> bool:
-        if subject_kind in OWN_NEWS and self.destination.kind_class.tracks_incidents:
+        if subject_kind in OWN_NEWS and self.is_a_pager:
             return selects([each for each in self.events or () if each != "*"], event_type)
         return selects(self.events, event_type)
 

@@ -99,7 +99,7 @@ def _those_who_were_told(notification: Notification, table: RoutingTable, told: 
     heard = {delivery.channel_id for delivery in told if delivery.status != Status.NOT_DELIVERED or delivery.reached}
 
     def should_hear(channel: Channel) -> bool:
-        if channel.destination.kind_class.tracks_incidents:
+        if channel.is_a_pager:
             # Even a send that timed out may have opened an incident.
             return channel.pk in tried or not (channel.fallback or notification.subject_kind in OWN_NEWS)
         return selects(channel.events, notification.event_type) and (not channel.fallback or channel.pk in heard)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Annotated, ClassVar
 
-from cryptography import x509
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_decode
 from pydantic import AfterValidator, Field
 
 from pulsvault.config import Secret
+from sources.certificates import first_to_expire
 from sources.check import Finding, Outcome
 from sources.credentials.expiry import Expiry, from_epoch
 from sources.credentials.provider import MultilineSecret, Provider, Unusable, readable_by
@@ -29,9 +29,8 @@ def _certificates_only(text: str) -> str:
 
 def certificate_expiry(pem: str) -> Expiry:
     """A chain ends with the first of its certificates to expire."""
-    with suppress(ValueError, x509.InvalidVersion):
-        chain = x509.load_pem_x509_certificates(_certificates_only(pem).encode())
-        first = min(chain, key=lambda certificate: certificate.not_valid_after_utc)
+    with suppress(ValueError):
+        first, _ = first_to_expire(_certificates_only(pem))
         return Expiry(first.not_valid_after_utc, first.not_valid_before_utc)
     raise Unusable("This is not a certificate in PEM form, from BEGIN CERTIFICATE to its end.")
 

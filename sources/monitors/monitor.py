@@ -7,9 +7,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from pulsvault.config import Mark
+from pulsvault.config import Mark, Port
 from pulsvault.errors import Invalid
 from pulsvault.inputs import host_name
+from pulsvault.links import host_and_port
 from pulsvault.outbound.deadline import DEFAULT_SECONDS, deadline
 from pulsvault.outbound.failures import Unreachable, unreachable
 from sources.check import Finding, Outcome, Probe
@@ -18,7 +19,6 @@ from sources.check import Finding, Outcome, Probe
 STALLED_SECONDS = 1
 
 Host = Annotated[str, StringConstraints(max_length=300), AfterValidator(host_name), Mark.ENDPOINT]
-Port = Annotated[int, Field(ge=1, le=65535), Mark.ENDPOINT]
 
 
 class Monitor(Probe):
@@ -65,4 +65,4 @@ class PortMonitor(Monitor):
             raise Invalid({"host": "Enter a host name, with or without :port after it."}) from None
 
     def target(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_and_port(self.host, self.port)

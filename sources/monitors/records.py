@@ -2,11 +2,10 @@
 
 import ipaddress
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-import dns.exception
-import dns.resolver
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from pulsvault.errors import Invalid
@@ -84,6 +83,8 @@ class Dns(Monitor):
 
     def probe(self) -> Finding:
         record = f"{self.record_type} record of {self.name}"
+        import_module("dns.resolver")  # 3 MB that many installations never need
+        dns = import_module("dns")
         resolver = dns.resolver.Resolver(configure=not self.resolver)
         if self.resolver:
             address, resolver.port = _address_and_port(self.resolver)

@@ -1,14 +1,13 @@
 import ssl
 from typing import Any
 
-from cryptography import x509
-
-from pulsvault.config import CaCertificate
+from pulsvault.config import CaCertificate, Port
 from pulsvault.outbound import guard
 from pulsvault.outbound.deadline import tls_context
 from pulsvault.outbound.failures import describe
+from sources.certificates import first_to_expire
 from sources.check import Finding, Outcome
-from sources.monitors.monitor import Port, PortMonitor
+from sources.monitors.monitor import PortMonitor
 
 
 class Tls(PortMonitor):
@@ -26,14 +25,11 @@ class Tls(PortMonitor):
             ):
                 # The public method for this came only with Python 3.13.
                 session: Any = vars(tls)["_sslobj"]
-                chain = [
-                    x509.load_pem_x509_certificate(each.public_bytes().encode())
-                    for each in session.get_verified_chain()
-                ]
+                chain = "".join(each.public_bytes() for each in session.get_verified_chain())
         except ssl.SSLCertVerificationError as error:
             return Finding(Outcome.FAILED, f"The certificate of {self.target()} is not valid", describe(error))
-        first = min(chain, key=lambda certificate: certificate.not_valid_after_utc)
-        which = "" if first is chain[0] else ". One higher in its chain expires first"
+        first, is_its_own = first_to_expire(chain)
+        which = "" if is_its_own else ". One higher in its chain expires first"
         return Finding(
             Outcome.OK,
             f"The certificate of {self.target()} is valid{which}",

@@ -122,3 +122,7 @@ def test_nonsense_in_an_address_is_no_server_error(admin, member, client):
     staff = member("staff@example.com", "admin", staff=True).browser
     for query in ("failing_since__gte=0001-01-01T00:00%2B14:00", "q=" + "a+" * 1200):
         assert staff.get(f"/admin/alerts/alert/?{query}", follow=True).status_code == 200
+
+
+def test_a_misspelt_filter_is_refused(admin):
+    assert admin.get("/alerts?stauts=firing", status=422)["errors"][0]["field"] == "stauts"

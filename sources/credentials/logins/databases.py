@@ -6,8 +6,9 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from pulsvault.config import Port
 from sources.check import Finding
-from sources.credentials.logins.login import Login, Port, Protection
+from sources.credentials.logins.login import Login, Protection
 from sources.credentials.provider import OptionalUsername
 
 

@@ -14,9 +14,10 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from django.db.models import TextChoices
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from pulsvault.config import CaCertificate, Mark, Secret
+from pulsvault.config import CaCertificate, Mark, Port, Secret
 from pulsvault.errors import Invalid
 from pulsvault.inputs import any_case, host_name
+from pulsvault.links import host_and_port
 from pulsvault.outbound import guard
 from pulsvault.outbound.deadline import DeadlineSSLSocket, deadline, tls_context
 from pulsvault.outbound.failures import Unreachable, describe
@@ -53,9 +54,6 @@ def _host(text: str) -> str:
         return guard.vet([host])[0]
     except guard.Refused as refusal:
         raise ValueError(str(refusal)) from None
-
-
-Port = Annotated[int, Field(ge=1, le=65535), Mark.ENDPOINT]
 
 
 @cache
@@ -108,7 +106,7 @@ class Login(Provider):
         return settings | ({"tls": Tls.ALWAYS} if wants_tls else {})
 
     def target(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_and_port(self.host, self.port)
 
     @abstractmethod
     def log_in(self, connection: socket.socket, protection: Protection) -> Finding:

@@ -9,9 +9,9 @@ from urllib.parse import SplitResult
 
 from pydantic import Field
 
-from pulsvault.config import Mark
+from pulsvault.config import Mark, Port
 from sources.check import Finding
-from sources.credentials.logins.login import BUSY, NO_TLS, Login, Port, Protection, undecided
+from sources.credentials.logins.login import BUSY, NO_TLS, Login, Protection, undecided
 
 IMPLICIT_TLS_PORTS = (465, 2465)
 
