@@ -2,6 +2,7 @@ import os
 import ssl
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import time_machine
@@ -18,9 +19,9 @@ from pulsvault.outbound import deadline
 from tests.channels.services import MARKER
 from tests.support.api import LocalApi
 from tests.support.http import Server
-from tests.support.installation import ADMIN, PASSWORD, Installation
-from tests.support.postgresql import new_database
+from tests.support.installation import ADMIN, PASSWORD
 from tests.support.smtp import Mailbox
+from tests.support.template import Template
 from tests.support.worker import Worker
 
 POSTGRESQL = os.environ.get("DATABASE_URL")
@@ -145,15 +146,24 @@ def short_deadline(monkeypatch):
     monkeypatch.setattr(deadline.deadline.__wrapped__, "__defaults__", (0.5,))
 
 
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    with Template(tmp_path_factory.mktemp("template"), POSTGRESQL) as template:
+        yield template
+
+
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, template):
     """On the database that the suite runs on."""
     with ExitStack() as stack:
-        database = {"DATABASE_URL": stack.enter_context(new_database(POSTGRESQL))} if POSTGRESQL else {}
-        yield stack.enter_context(Installation(tmp_path, **database))
+        installation = template.empty(stack, tmp_path)
+        installation.add_admin = partial(template.copy_to, installation)
+        yield installation
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("sqlite" if POSTGRESQL else "postgresql"):
             item.add_marker(pytest.mark.skip("for the other database"))
+    # Real processes mostly wait, so they start first and the others use the cores meanwhile.
+    items.sort(key=lambda item: item.path.parent.name not in ("system", "browser", "operations"))

@@ -46,4 +46,6 @@ def open_page(site, browser):
     yield open_page
     for page in pages:
         page.context.close()
-        assert page.errors == []
+        # htmx logs these two when an action replaces a refresh that is under way.
+        replaced = ("htmx:sendAbort", "htmx:afterRequest")
+        assert [error for error in page.errors if not error.startswith(replaced)] == []

@@ -142,6 +142,7 @@ def test_a_sender_that_stalled_past_its_lease_sends_nothing(admin, worker, recei
 
 def test_a_log_that_cannot_be_written_loses_no_outcome(admin, worker, receiver, caplog):
     admin.route(webhook(receiver))
+    worker.settle()
     admin.fire()
     with connection.cursor() as cursor:
         cursor.execute("DROP TABLE routes_attempt")

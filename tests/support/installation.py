@@ -58,6 +58,11 @@ class Installation:
         added = self.run("adduser", email, "--team", team, "--role", role, "--password-stdin", *more, stdin=PASSWORD)
         assert added.returncode == 0, added.stderr
 
+    def add_admin(self):
+        """Gives their API token."""
+        self.add_user()
+        return self.run("token", ADMIN, "--team", "acme").stdout.strip()
+
     def start(self, half="serve"):
         self.launch(half)
         if half == "worker":
@@ -91,8 +96,7 @@ class Installation:
 
     def start_with_admin(self, half="serve"):
         """Gives an admin's API client, with the project `shop` in place."""
-        self.add_user()
-        api = RemoteApi(self.url, self.run("token", ADMIN, "--team", "acme").stdout.strip())
+        api = RemoteApi(self.url, self.add_admin())
         self.start(half)
         api.post("/projects", {"slug": "shop", "name": "Shop"})
         return api
