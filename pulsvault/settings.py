@@ -231,6 +231,10 @@ EMAIL_TIMEOUT = 10
 
 DOCTOR_CHECKS = ["channels.doctor.mail_server"]
 
+# What may refuse the deletion of a destination, from the apps above `routes`
+
+DESTINATION_GUARDS = ["sources.instant.editing.refuse_to_lose_events"]
+
 # The worker
 
 WORKER_JOBS = [

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from django.conf import settings
+from django.utils.module_loading import import_string
+
 from channels import destinations
 from channels.models import Destination
 from channels.registry import KINDS, named_kind
@@ -55,6 +58,8 @@ def save_destination(actor: Actor, destination: Destination, change: destination
 
 def delete(actor: Actor, subject: Route | Destination) -> Edit:
     with _editing(actor, subject) as edit:
+        for name in settings.DESTINATION_GUARDS if isinstance(subject, Destination) else ():
+            import_string(name)(subject)
         subject.delete()
     return edit
 

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from django.db.models import Min, Q
+from django.db.models import Q
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from channels.models import Destination
 from channels.registry import KINDS
 from pulsvault.monitoring.metrics import age
 from pulsvault.monitoring.models import Tally, add_to_tally
 from routes.models import Attempt, Delivery, Status
+from routes.outbox.claiming import first_due
 
 OUTCOMES = [Status.DELIVERED, Status.RETRYING, Status.NOT_DELIVERED]
 _TALLY = "attempts:{kind}:{outcome}"
@@ -29,11 +29,7 @@ def count_attempts(tried: Iterable[Delivery]) -> None:
 
 def _due_since(now: datetime) -> datetime | None:
     """Since when a delivery could have been sent. A destination's pause or pace is no lateness of ours."""
-    due = Delivery.objects.filter(due_at__lte=now).values_list("team", "destination_id").annotate(Min("due_at"))
-    earliest = {destination_id: due_at for _, destination_id, due_at in due}
-    ready = dict(Destination.objects.filter(pk__in=earliest).values_list("pk", "ready_at"))
-    starts = (max(due_at, ready.get(pk) or due_at) for pk, due_at in earliest.items())
-    return min((start for start in starts if start <= now), default=None)
+    return min((starts for *_, starts in first_due() if starts <= now), default=None)
 
 
 def sends_are_stalled(now: datetime, since: datetime) -> bool:

@@ -178,9 +178,6 @@ class _GuardedAdapter(HTTPAdapter):
         manager.pool_classes_by_scheme = self.pools
         return manager
 
-    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The shared context verifies. The inherited method would load the CA bundle for each connection."""
-
 
 @lru_cache(maxsize=256)
 def _adapter(ca_certificate: str, _for_probes: bool) -> _GuardedAdapter:

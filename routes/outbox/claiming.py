@@ -70,7 +70,7 @@ def claim(caps: Caps, free_threads: int) -> tuple[list[Send], datetime | None]:
     """Leases what is due, and says when to look again. While nothing is due it only reads."""
     now = timezone.now()
     ready, later = {}, []
-    for team_id, destination_id, destination, starts in _first_due():
+    for team_id, destination_id, destination, starts in first_due():
         if starts > now:
             later.append(starts)
         elif caps.room(destination_id, destination, free_threads) > 0:
@@ -109,7 +109,7 @@ def _due(team_id: int, destination_id: int, now: datetime, *, most: int) -> Quer
     return due.select_related("notification").order_by("due_at", "pk")[:most]
 
 
-def _first_due() -> Iterator[tuple[int, int, Destination | None, datetime]]:
+def first_due() -> Iterator[tuple[int, int, Destination | None, datetime]]:
     """For each destination with work: its team, its id, itself unless it is deleted, and when it can start."""
     earliest = _earliest()
     known = {destination.pk: destination for destination in _paces([row[1] for row in earliest])}

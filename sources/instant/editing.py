@@ -199,3 +199,9 @@ def act_on_many(actor: Actor, bulk: Bulk) -> list[BulkResult]:
             else:
                 results.append(BulkResult(source_id, "ok"))
     return results
+
+
+def refuse_to_lose_events(destination: Destination) -> None:
+    """Before a destination is deleted: events for it would reach nobody."""
+    if source := Source.objects.filter(instant__config__forward_to=destination.pk).first():
+        raise Conflict(f"{source} forwards its events to {destination}. Change or delete that source first.")

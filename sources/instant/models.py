@@ -8,12 +8,10 @@ from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
-from channels.models import Destination
 from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import Project, Team
 from pulsvault.db import locked
 from pulsvault.encryption import EncryptedJSONField
-from pulsvault.errors import Conflict
 from sources.instant import health
 from sources.instant.health import Mode, State
 from sources.instant.problems import NEXT_STEPS, Cause
@@ -240,13 +238,6 @@ def _keep_login_for_stopping(instance: Source, **kwargs: object) -> None:
     for subscription in locked(Subscription.objects.filter(account=instance, stage__in=OPEN_STAGES)):
         subscription.keep_login(instance)
         subscription.save(update_fields=["secrets"])
-
-
-@receiver(pre_delete, sender=Destination)
-def _keep_destination_in_use(instance: Destination, origin: object, **kwargs: object) -> None:
-    """Events for a deleted destination would reach nobody. It may still go with its team."""
-    if origin is instance and (source := Source.objects.filter(instant__config__forward_to=instance.pk).first()):
-        raise Conflict(f"{source} forwards its events to {instance}. Change or delete that source first.")
 
 
 class Push(models.Model):
