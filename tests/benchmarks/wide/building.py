@@ -14,6 +14,7 @@ from tests.support.api import RemoteApi
 from tests.support.installation import Installation
 
 ROOT = Path(__file__).parents[3]
+METRICS_TOKEN = "for-the-benchmark-only"
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Site:
 def built(size, database):
     with StandIns() as stand_ins, installation_on(database) as (installation, _):
         installation.environment["PULSVAULT_EMAIL_URL"] = stand_ins.mailbox.url
+        installation.environment["PULSVAULT_METRICS_TOKEN"] = METRICS_TOKEN
         site = Site(installation, stand_ins, *seeding.start(installation))
         seeding.plant(site.api, stand_ins, size)
         installation.stop()

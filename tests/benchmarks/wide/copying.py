@@ -54,5 +54,6 @@ def number_copies(name, model, parent_plan, where, carried):
     table = model._meta.db_table
     number = f"(SELECT MAX(id) FROM {table}) + ROW_NUMBER() OVER (ORDER BY plan.id, seed.id)"
     columns = f"{number} AS id, seed.id AS seed_id, plan.id AS parent_id, plan.ago, {carried}"
-    sql(f"CREATE TEMPORARY TABLE {name} AS SELECT {columns} FROM {parent_plan} plan CROSS JOIN {table} seed WHERE {where}")
+    select = f"SELECT {columns} FROM {parent_plan} plan CROSS JOIN {table} seed WHERE {where}"
+    sql(f"CREATE TEMPORARY TABLE {name} AS {select}")
     sql(f"ANALYZE {name}")

@@ -14,7 +14,11 @@ LIMITED = GROUPS[:3]
 def _measure(site):
     for label, milliseconds in timing.reads(site):
         yield {"admin": "Admin", "v1": "API"}.get(label.split("/")[1], "Pages"), label, milliseconds
-    for group, measure in {"At rest": timing.at_rest, "Sources": timing.first_checks, "Commands": timing.commands}.items():
+    for group, measure in {
+        "At rest": timing.at_rest,
+        "Sources": timing.first_checks,
+        "Commands": timing.commands,
+    }.items():
         for label, milliseconds in measure(site):
             yield group, label, milliseconds
 

@@ -31,7 +31,7 @@ SHARES = {"job": 40, "credential": 30, "http": 12, "heartbeat": 10, "tcp": 12, "
 INTERVALS = {60: 0.3, 900: 5, 3600: 30, 6 * 3600: 35, DAY: 30}
 BUSIEST = [0.1, 0.05, 0.02]  # the shares of all results that three jobs have
 SERVICES = ["checkout", "search", "mailer", "ledger", "gateway", "images", "reports", "sessions"]
-chance = random.Random(1)  # noqa: S311
+chance = random.Random(1)
 
 
 def _weight(seed):
@@ -100,18 +100,33 @@ def _copy_outbox():
     key = "replace(seed.order_key, plan.seed_source_id || ':', plan.source_id || ':') AS order_key"
     about = "seed.subject_id = plan.seed_id AND seed.subject_kind = 'alert'"
     number_copies("notifications", Notification, "alerts", about, f"plan.path, {key}")
-    path, url, thread, own_id = ("seed.path", "plan.path"), *(
+    path = "seed.path", "plan.path"
+    url, thread, own_id = (
         [f"'{before}' || {alert} || '{after}'" for alert in ("seed.subject_id", "plan.parent_id")]
         for before, after in (("/alerts/", "/"), ("pulsvault-", "-"), ('"id": ', ', "url"'))
     )
-    same = {"id": "plan.id", "order_key": "plan.order_key"}
     texts = {"wording": replaced("seed.wording", path, url, thread), "data": replaced("seed.data", path, url, own_id)}
-    own = {"subject_id": "plan.parent_id", "path": "plan.path"}
-    copy(Notification, "notifications plan", "seed.id = plan.seed_id", "plan.id", **same, **texts, **own)
-    number_copies("deliveries", Delivery, "notifications", "seed.notification_id = plan.seed_id", "plan.order_key")
-    copy(Delivery, "deliveries plan", "seed.id = plan.seed_id", "plan.id", **same, notification_id="plan.parent_id")
+    own = {"id": "plan.id", "order_key": "plan.order_key", "subject_id": "plan.parent_id", "path": "plan.path"}
+    copy(Notification, "notifications plan", "seed.id = plan.seed_id", "plan.id", **texts, **own)
+    _copy_deliveries("notifications")
+
+
+def _copy_deliveries(notifications):
+    name = f"deliveries_of_{notifications}"
+    number_copies(name, Delivery, notifications, "seed.notification_id = plan.seed_id", "plan.order_key")
+    own = {"id": "plan.id", "order_key": "plan.order_key", "notification_id": "plan.parent_id"}
+    copy(Delivery, f"{name} plan", "seed.id = plan.seed_id", "plan.id", **own)
     for model in (Attempt, ManualRetry):
-        copy(model, "deliveries plan", "seed.delivery_id = plan.seed_id", "plan.id, seed.id", delivery_id="plan.id")
+        copy(model, f"{name} plan", "seed.delivery_id = plan.seed_id", "plan.id, seed.id", delivery_id="plan.id")
+
+
+def _copy_forwarded_events(number):
+    """All from one instant source, within the last day."""
+    seed, last = Notification.objects.filter(subject_kind="source")[0], Notification.objects.latest("pk").pk
+    rows = [(last + 1 + n, seed.pk, seed.order_key, DAY - n * DAY // number) for n in range(number)]
+    plan("events", "id bigint, seed_id bigint, order_key text, ago bigint", rows)
+    copy(Notification, "events plan", "seed.id = plan.seed_id", "plan.id", id="plan.id")
+    _copy_deliveries("events")
 
 
 def _result_counts(sources, number):
@@ -179,6 +194,7 @@ def multiply(sources, alerts, results):
     with transaction.atomic():
         every = _copy_sources(sources, timezone.now())
         _copy_alerts(every, alerts)
+        _copy_forwarded_events(alerts // 10)
         _copy_results([source for source in every if source.kind != "instant"], results)
         _roll_up()
         _copy_instant_days()

@@ -84,7 +84,10 @@ def _instant_seeds(api, stand_ins, number):
     eventually(lambda: retried_until(True), every=0.3)
     host.refuses_subscriptions = False
     eventually(lambda: retried_until(False), every=0.3)
-    host.change("acme/repository-0")
+    eventually(
+        lambda: host.change("acme/repository-0") and api.get("/notifications/log?event_type=trigger.event")["count"],
+        every=0.3,
+    )
     for index in range(1, number):
         add(index, first["config"]["account"])
     eventually(lambda: api.get("/sources/channels?status=active&limit=1")["count"] == number, 120, every=0.3)
@@ -98,7 +101,9 @@ class _Seeds:
         self.reported = [place(number, f"job-seed{number}") for number in range(len(PLACES))]
         for number in range(len(PLACES)):
             for name in ALERTING:
-                more = {"threshold": 2} | ({"expires_at": "2099-01-01"} if (name, number % 3) == (ALERTING[0], 0) else {})
+                more = {"threshold": 2} | (
+                    {"expires_at": "2099-01-01"} if (name, number % 3) == (ALERTING[0], 0) else {}
+                )
                 self.alerting.append(self.add(number, name, more))
         ports = [self.add(0, "tcp")["id"]]
         for name in STEADY[1:]:
@@ -142,7 +147,7 @@ def plant(api, stand_ins, size):
             api.post(f"/alerts/{alert['id']}/snooze", {"hours": 1})
     _retry_some(api)
     seeds.observe("ok")
-    _instant_seeds(api, stand_ins, max(size.sources // 50, 2))
+    _instant_seeds(api, stand_ins, max(size.sources // 100, 2))
     settle(api)
 
 
@@ -155,7 +160,7 @@ def _retry_some(api):
 
 def add_the_present(api, size):
     """Open alerts, tested routes, maintenance and a status page."""
-    chance = random.Random(1)  # noqa: S311
+    chance = random.Random(1)
     jobs = api.get("/sources?kind=reported&limit=1")["count"]
     for offset in chance.sample(range(jobs), size.sources // 200 + 3):
         sources = api.get(f"/sources?kind=reported&limit=5&offset={offset}")["items"]
@@ -169,7 +174,7 @@ def add_the_present(api, size):
     for monitor in api.get(f"/status-page/monitors?limit={size.sources // 100 + 3}")["items"]:
         api.patch(f"/status-page/monitors/{monitor['id']}", {"public": True, "display_name": f"Site {monitor['id']}"})
     news = {"title": "Checkout is slow", "message": "We are looking into it."}
-    for number in range(size.sources // 100 + 1):
+    for number in range(size.sources // 200 + 1):
         past = api.post("/announcements", news)["id"]
         api.post(f"/announcements/{past}/updates", {"status": "resolved", "message": "It is quick again."})
         starts = datetime.now(UTC) + timedelta(days=number + 1)

@@ -4,8 +4,10 @@ import json
 import statistics
 import time
 from base64 import urlsafe_b64encode
+from functools import partial
 
 from tests.benchmarks.wide import seeding
+from tests.benchmarks.wide.building import METRICS_TOKEN
 from tests.support.api import result
 from tests.support.installation import ADMIN
 from tests.support.waiting import eventually
@@ -31,14 +33,11 @@ def reads(site):
     browsers = [installation.signed_in(email) for email in (ADMIN, seeding.MEMBER)]
     clients = [site.api.session, site.members_api.session]
     for label, path, as_member in site.inside("addresses", "every_read()"):
-        session = (clients if path.startswith(("/v1/", "/metrics")) else browsers)[as_member]
-        statuses = set()
-
-        def get(_, session=session, url=installation.url + path, statuses=statuses):
-            statuses.add(session.get(url, allow_redirects=False).status_code)
-
-        milliseconds = _median(get)
-        assert statuses <= {200, 302, 400, 405, 409}, f"{path} answered {statuses}"
+        session = (clients if path.startswith("/v1/") else browsers)[as_member]
+        headers = {"Authorization": f"Bearer {METRICS_TOKEN}"} if path == "/metrics" else {}
+        get, statuses = partial(session.get, installation.url + path, headers=headers, allow_redirects=False), set()
+        milliseconds = _median(lambda _, get=get, statuses=statuses: statuses.add(get().status_code))
+        assert statuses <= {200, 302, 405}, f"{path} answered {statuses}"
         if statuses == {200}:  # the others only lead elsewhere, or take only a POST
             yield label, milliseconds
 
