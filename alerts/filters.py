@@ -24,7 +24,9 @@ class AlertFilters(PlaceFilters):
 
     def filter_queryset(self, queryset: Any) -> Any:
         alerts = super().filter_queryset(queryset)
-        if self.form.cleaned_data.get("status") in (Status.RESOLVED, ALL):
+        if (status := self.form.cleaned_data.get("status")) == Status.RESOLVED:
+            return alerts.order_by("-resolved_at", "-pk")
+        if status == ALL:
             return alerts.order_by(F("resolved_at").desc(nulls_first=True), "-pk")
         return alerts.filter(resolved_at__isnull=True).order_by("rank", "failing_since", "pk")
 

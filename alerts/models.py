@@ -19,6 +19,7 @@ from routes.models.outbox import HEARD
 SUBJECT = "alert"
 STATE_FIELDS = [field.name for field in fields(State)]
 OPEN = Q(resolved_at__isnull=True)
+NOT_FAILING = ~Q(condition=FAILING)  # the few among many, which an index keeps apart
 
 
 NOT_KNOWN_HEARD = OPEN & Q(notified_at__isnull=False) & (Q(heard_at=None) | Q(heard_at__lt=F("notified_at")))
@@ -115,7 +116,13 @@ class Alert(models.Model):
                 condition=OPEN,
                 name="alert_verdict",
             ),
-            models.Index(fields=["project", "resolved_at"], condition=Q(resolved_at__isnull=False), name="alert_past"),
+            # In the list's order, with all that it is filtered by.
+            models.Index(
+                fields=["resolved_at", "id", "project", "environment", "path"],
+                condition=Q(resolved_at__isnull=False),
+                name="alert_past",
+            ),
+            models.Index(fields=["project", "event_type"], condition=NOT_FAILING, name="alert_not_failing"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["source_id", "condition"], condition=OPEN, name="one_open_alert"),

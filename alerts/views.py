@@ -14,7 +14,7 @@ from alerts.verdict import tallies, unheard
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.pages import PageRequest, came_from, follow_link_into, go_back, member_page
 from pulsvault.errors import Conflict, Invalid
-from pulsvault.paging import PAGE_SIZE, page_of
+from pulsvault.paging import PAGE_SIZE, page_of, page_of_history
 from pulsvault.wording import counted
 
 Action = Callable[[Actor, Collection[int]], None]
@@ -32,11 +32,11 @@ def alert_list(request: PageRequest, slug: str = "") -> HttpResponse:
     filters = AlertFilters(request.GET, alerts)
     verdict = tallies(alerts)
     shown = tallies(filters.alerts) if filters.active() else verdict
-    only_open = filters.active().get("status") not in (Status.RESOLVED, ALL)
+    rows, with_past = filters.alerts.for_display(), filters.active().get("status") in (Status.RESOLVED, ALL)
     context = {
         "project": project,
         "filters": filters,
-        "page": page_of(request, filters.alerts.for_display(), shown.total.open if only_open else None),
+        "page": page_of_history(request, rows) if with_past else page_of(request, rows, shown.total.open),
         "verdict": verdict,
         "unheard": unheard(alerts),
         "hidden": 0 if filters.active().get("status") == Status.RESOLVED else verdict.total.open - shown.total.open,

@@ -19,6 +19,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse_lazy
+from django.utils.html import format_html
 from django.utils.module_loading import module_has_submodule
 
 from pulsvault.accounts.access import Actor
@@ -34,6 +35,7 @@ else:
 
 MAX_COLUMNS = 8
 MAX_SEARCH = 200
+STRETCH = 20_000  # a list searches, sorts and counts within so many ids, and links to the ones before
 _SECRET_NAME = re.compile(r"password|secret|token|digest|hash")
 
 
@@ -88,7 +90,29 @@ class ReadOnlyAdmin(_ModelAdmin):
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         # Django allows any column in the address, and ?digest__startswith= would spell a secret out.
         is_a_filter = re.sub(r"(__id)?__(exact|isnull|gte|lt)$", "", lookup) in self.list_filter
-        return is_a_filter and "\x00" not in value  # PostgreSQL cannot compare with a NUL
+        return (is_a_filter or lookup == "id__lt") and "\x00" not in value  # PostgreSQL cannot compare with a NUL
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: models.QuerySet[Any], search_term: str
+    ) -> tuple[models.QuerySet[Any], bool]:
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        if not (start := self._start_of_stretch(request)):
+            return found, may_repeat
+        if search_term.strip().isdecimal() and (named := queryset.filter(pk=search_term)).exists():
+            return named, False
+        if request.method == "GET":
+            query = request.GET.copy()
+            query.pop("p", None)
+            query["id__lt"] = str(start)
+            note = 'This covers {} ids, from {} on. <a href="?{}">Go on with the older rows</a>.'
+            self.message_user(request, format_html(note, f"{STRETCH:,}", start, query.urlencode()))
+        return found.filter(pk__gte=start), may_repeat
+
+    def _start_of_stretch(self, request: HttpRequest) -> int | None:
+        """None when it reaches back to the first row."""
+        ids = self.model._default_manager.order_by("pk").values_list("pk", flat=True)
+        newest = (ids.filter(pk__lt=request.GET["id__lt"]) if "id__lt" in request.GET else ids).last() or 0
+        return newest - STRETCH + 1 if newest > STRETCH and ids.filter(pk__lte=newest - STRETCH).exists() else None
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         try:

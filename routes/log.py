@@ -4,7 +4,8 @@ import django_filters
 from django import forms
 
 from pulsvault.filters import IdFilter, ListFilter
-from routes.models import Attempt, Status
+from routes.models import Attempt, Delivery, Status
+from routes.models.outbox import DeliveryQuerySet
 
 
 class LogFilters(django_filters.FilterSet):
@@ -19,4 +20,9 @@ class LogFilters(django_filters.FilterSet):
 
 class DeliveryFilters(django_filters.FilterSet):
     channel_id = IdFilter()
-    status = django_filters.ChoiceFilter(choices=Status.choices)
+    status = django_filters.ChoiceFilter(choices=Status.choices, method="by_status")
+
+    def by_status(self, deliveries: DeliveryQuerySet, _name: str, status: str) -> DeliveryQuerySet:
+        if status in (Status.QUEUED, Status.RETRYING):  # which have an index of their own
+            return deliveries.filter(pk__in=Delivery.objects.waiting().filter(status=status).values("pk"))
+        return deliveries.filter(status=status)

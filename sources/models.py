@@ -99,6 +99,7 @@ class Source(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["project", "path", "environment"], name="source_list"),
+            models.Index(fields=["kind", "project", "path", "environment"], name="source_kind"),
             models.Index(fields=["next_check_at"], condition=Q(next_check_at__isnull=False), name="source_due"),
             models.Index(fields=["expiry_due_at"], condition=Q(expiry_due_at__isnull=False), name="source_expiry_due"),
             models.Index(fields=["project", "expires_at"], condition=Q(expires_at__isnull=False), name="source_expiry"),

@@ -8,7 +8,7 @@ from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, go_back, member_page
 from pulsvault.filters import PlaceFilters
 from pulsvault.forms import SchemaForm, confirm_page, fields_of, form_page
-from pulsvault.paging import page_of
+from pulsvault.paging import page_of, page_of_history
 from sources import editing
 from sources.behaviour import behaviour_of
 from sources.credential_forms import NOT_ON_FORMS, shown_settings, store_login
@@ -41,7 +41,7 @@ def source_page(request: PageRequest, pk: int) -> HttpResponse:
         "source": source,
         "project": source.project,
         "alerts": Alert.objects.open().filter(source_id=source.pk),
-        "page": page_of(request, source.results.order_by("-observed_at", "-pk")),
+        "page": page_of_history(request, source.results.order_by("-observed_at", "-pk")),
     }
     return render(request, "sources/source.html", context)
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from pulsvault.accounts.access import Actor
 from pulsvault.errors import Invalid
+from pulsvault.paging import part_of, total
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
@@ -33,10 +34,10 @@ class Paging(BaseModel):
     offset: int = Field(default=0, ge=0, lt=2**31)
 
     def rows(self, rows: QuerySet[Row]) -> list[Row]:
-        return list(rows[self.offset : self.offset + self.limit])
+        return part_of(rows, self.offset, self.limit)
 
     def listing(self, rows: QuerySet[Row], describe: Callable[[Row], Item]) -> Listing[Item]:
-        return Listing(items=[describe(row) for row in self.rows(rows)], count=rows.count())
+        return Listing(items=[describe(row) for row in self.rows(rows)], count=total(rows))
 
 
 def filtered(filters: type[FilterSet], request: HttpRequest, rows: QuerySet[Row]) -> QuerySet[Row]:

@@ -79,8 +79,11 @@ def _log_row(attempt: Attempt) -> LogRow:
 
 @router.get("/deliveries", response=Listing[DeliveryOut], openapi_extra=documented(DeliveryFilters))
 def list_deliveries(request: ApiRequest, paging: Query[Paging]) -> Listing[DeliveryOut]:
-    deliveries = Delivery.objects.visible_to(request.auth).for_display().select_related("notification")
-    return paging.listing(filtered(DeliveryFilters, request, deliveries.order_by("-pk")), delivery_out)
+    matching = filtered(DeliveryFilters, request, Delivery.objects.visible_to(request.auth).order_by("-pk"))
+    # Apart, or counting and skipping would pay for the joins that display needs.
+    shown = Delivery.objects.filter(pk__in=[each.pk for each in paging.rows(matching.only("pk"))]).for_display()
+    items = map(delivery_out, shown.select_related("notification").order_by("-pk"))
+    return Listing(items=list(items), count=matching.count())
 
 
 @router.post("/deliveries/{int:id}/retry", response={202: Accepted})

@@ -19,6 +19,9 @@ from routes.models.routing import Channel, Severity
 
 
 def within_reach(actor: Actor, project: str = "project") -> Q:
+    """Among the rows of the actor's team."""
+    if actor.is_admin:
+        return Q()
     return Q(**{f"{project}__isnull": True}) | Q(**{f"{project}__in": actor.projects})
 
 
@@ -126,7 +129,7 @@ class Delivery(models.Model):
     order_key = models.CharField(max_length=100)
     route_id = models.BigIntegerField(null=True, blank=True)
     route_name = models.CharField(max_length=100, blank=True)
-    channel_id = models.BigIntegerField(null=True, blank=True, db_index=True)
+    channel_id = models.BigIntegerField(null=True, blank=True)
     channel_name = models.CharField(max_length=400)
     fallback = models.BooleanField(default=False)
     kind = models.CharField(max_length=32, choices=kind_choices)
@@ -156,6 +159,7 @@ class Delivery(models.Model):
         verbose_name_plural = "deliveries"
         indexes = [
             models.Index(fields=["notification", "status"], name="delivery_outcome"),
+            models.Index(fields=["channel_id", "id", "team"], name="delivery_channel"),
             models.Index(
                 fields=["team", "destination_id", "due_at"],
                 condition=Q(due_at__isnull=False),
@@ -168,7 +172,11 @@ class Delivery(models.Model):
             ),
             models.Index(fields=["order_key", "destination_id", "status", "notification"], name="delivery_since"),
             models.Index(fields=["order_key", "destination_id"], condition=PARTLY_HEARD, name="delivery_partial"),
-            models.Index(fields=["team"], condition=Q(status=Status.NOT_DELIVERED), name="delivery_failed"),
+            models.Index(
+                fields=["team", "id", "channel_id", "destination_id", "status"],
+                condition=Q(status=Status.NOT_DELIVERED),
+                name="delivery_failed",
+            ),
         ]
         constraints = [
             models.CheckConstraint(
@@ -208,9 +216,7 @@ class Delivery(models.Model):
 
 class AttemptQuerySet(models.QuerySet["Attempt"]):
     def visible_to(self, actor: Actor) -> "AttemptQuerySet":
-        mine = self.filter(team=actor.team)
-        if not actor.is_admin:
-            mine = mine.filter(within_reach(actor, "delivery__notification__project"))
+        mine = self.filter(within_reach(actor, "delivery__notification__project"), team=actor.team)
         newest_first = mine.select_related("delivery__notification").order_by("-pk")
         return newest_first.defer("delivery__notification__data", "delivery__notification__wording")
 
@@ -231,6 +237,9 @@ class Attempt(models.Model):
     created_at = models.DateTimeField()
 
     objects = AttemptQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "id", "status"], condition=Q(status="failed"), name="attempt_failed")]
 
     def __str__(self) -> str:
         return f"Attempt {self.number}: {self.status}"

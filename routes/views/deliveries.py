@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from pulsvault.accounts.pages import PageRequest, follow_link_into, go_back, member_page
-from pulsvault.paging import page_of
+from pulsvault.paging import page_of, page_of_history
 from routes.log import LogFilters
 from routes.models import Attempt, Channel, Delivery, Notification
 from routes.models.outbox import within_reach
@@ -22,7 +22,7 @@ def delivery_log(request: PageRequest) -> HttpResponse:
         (pk, f"{route}: {name}") for pk, route, name in channels.values_list("pk", "route__name", "destination__name")
     ]
     filters.form.fields["channel_id"].widget = forms.Select(choices=[("", "Any"), *names])
-    return render(request, "routes/log.html", {"filters": filters, "page": page_of(request, filters.qs)})
+    return render(request, "routes/log.html", {"filters": filters, "page": page_of_history(request, filters.qs)})
 
 
 @member_page

@@ -16,6 +16,7 @@ from pulsvault.wording import counted
 from routes import editing
 from routes.models import Channel
 from routes.outbox import retrying
+from routes.retry_offers import retry_offers
 from routes.views.common import after_edit
 
 
@@ -28,9 +29,9 @@ def _managed_destination(request: PageRequest, pk: int) -> Destination:
 @member_page
 def integrations(request: PageRequest) -> HttpResponse:
     channels = Channel.objects.filter(route__team=request.actor.team).select_related("route")
-    retryable = retrying.retryable_by_destination(request.actor)
+    offers = retry_offers(request.actor)
     destinations = [
-        (destination, retryable[destination.pk])
+        (destination, offers[destination.pk])
         for destination in Destination.objects.integrations(request.actor).prefetch_related(
             Prefetch("channels", channels)
         )

@@ -17,7 +17,7 @@ from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_pag
 from routes import editing
 from routes.inputs import NewRoute, PathEntry, RouteChange
 from routes.models import PathAssignment, Route
-from routes.outbox.retrying import retryable_by_destination
+from routes.retry_offers import retry_offers
 from routes.send_test import send_test
 from routes.views.common import after_edit
 
@@ -39,8 +39,8 @@ def route_list(request: PageRequest) -> HttpResponse:
 def route_page(request: PageRequest, pk: int) -> HttpResponse:
     follow_link_into(request, Route.objects.filter(pk=pk).values_list("team", flat=True))
     route = get_object_or_404(Route.objects.in_detail(request.actor), pk=pk)
-    retryable = retryable_by_destination(request.actor)
-    channels = [(channel, retryable[channel.destination_id]) for channel in route.channels.all()]
+    offers = retry_offers(request.actor)
+    channels = [(channel, offers[channel.destination_id]) for channel in route.channels.all()]
     return render(request, "routes/route.html", {"route": route, "channels": channels})
 
 

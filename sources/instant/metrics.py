@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Subquery, Sum
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from alerts.models import SUBJECT, Alert, AlertQuerySet
+from alerts.models import NOT_FAILING, SUBJECT, Alert, AlertQuerySet
 from channels.message import Phase
 from pulsvault.accounts.access import Actor
 from routes.models import Delivery, Notification, Status
@@ -41,7 +41,7 @@ _STORED = [field.name for field in DailyCount._meta.fields if field.default == 0
 
 
 def instant_alerts(actor: Actor) -> AlertQuerySet:
-    return Alert.objects.visible_to(actor).filter(event_type__startswith="subscription.")
+    return Alert.objects.visible_to(actor).filter(NOT_FAILING, event_type__startswith="subscription.")
 
 
 def _first_day(days: int) -> date:

@@ -7,7 +7,7 @@ from django.db.models import Case, QuerySet, When
 
 from alerts.models import SUBJECT, Alert
 from pulsvault.accounts.access import Actor
-from routes.models import Delivery
+from routes.models import Delivery, Notification
 from sources.instant.health import Mode, Status
 from sources.instant.models import OPEN_STAGES, Happening, Instant, Subscription
 from sources.models import Source
@@ -63,4 +63,5 @@ def alert_deliveries(source: Source, most: int = MOST_SHOWN) -> QuerySet[Deliver
 
 
 def event_deliveries(source: Source, most: int = MOST_SHOWN) -> QuerySet[Delivery]:
-    return _newest(Delivery.objects.about("source", source.pk).for_display(), most)
+    events = Notification.objects.filter(subject_kind="source", subject_id=source.pk).order_by("-created_at", "-pk")
+    return _newest(Delivery.objects.filter(notification__in=events[:most]).for_display(), most)

@@ -13,7 +13,7 @@ from channels.models import Destination
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, follow_link_into, go_back, member_page
 from pulsvault.errors import Invalid
-from pulsvault.paging import PAGE_SIZE, page_of
+from pulsvault.paging import PAGE_SIZE, page_of_history
 from pulsvault.wording import counted
 from sources.instant import editing, metrics, reading
 from sources.instant.charts import TITLES, charts
@@ -64,7 +64,7 @@ def source_page(request: PageRequest, pk: int) -> HttpResponse:
         "subscriptions": reading.subscriptions(instant),
         "events": reading.event_deliveries(source, RECENT),
         "alert_deliveries": reading.alert_deliveries(source, RECENT),
-        "page": page_of(request, reading.history(source)),
+        "page": page_of_history(request, reading.history(source)),
     }
     return render(request, "instant/source.html", context)
 
