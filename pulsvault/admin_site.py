@@ -35,7 +35,7 @@ else:
 
 MAX_COLUMNS = 8
 MAX_SEARCH = 200
-STRETCH = 20_000  # a list searches, sorts and counts within so many ids, and links to the ones before
+STRETCH = 10_000  # a list searches, sorts and counts within so many ids, and links to the ones before
 _SECRET_NAME = re.compile(r"password|secret|token|digest|hash")
 
 
@@ -106,7 +106,7 @@ class ReadOnlyAdmin(_ModelAdmin):
             query["id__lt"] = str(start)
             note = 'This covers {} ids, from {} on. <a href="?{}">Go on with the older rows</a>.'
             self.message_user(request, format_html(note, f"{STRETCH:,}", start, query.urlencode()))
-        return found.filter(pk__gte=start), may_repeat
+        return found.filter(pk__range=(start, start + STRETCH - 1)), may_repeat
 
     def _start_of_stretch(self, request: HttpRequest) -> int | None:
         """None when it reaches back to the first row."""

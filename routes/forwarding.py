@@ -71,8 +71,8 @@ class BodyDropper(Job):
 
     def step(self) -> datetime | None:
         now = timezone.now()
-        old = Notification.objects.filter(forget_at__lte=now)
-        if not old.exists():
+        old = Notification.objects.filter(forget_at__lte=now).order_by("forget_at")
+        if not old.values("pk").first():  # `exists()` drops the order that keeps PostgreSQL on the index
             return None
         delivered = Delivery.objects.filter(notification=OuterRef("pk"), status=Status.DELIVERED)
         with writing():

@@ -217,8 +217,9 @@ class Delivery(models.Model):
 class AttemptQuerySet(models.QuerySet["Attempt"]):
     def visible_to(self, actor: Actor) -> "AttemptQuerySet":
         mine = self.filter(within_reach(actor, "delivery__notification__project"), team=actor.team)
-        newest_first = mine.select_related("delivery__notification").order_by("-pk")
-        return newest_first.defer("delivery__notification__data", "delivery__notification__wording")
+        deliveries = Delivery.objects.select_related("notification")
+        brief = deliveries.defer("notification__data", "notification__wording")
+        return mine.prefetch_related(models.Prefetch("delivery", brief)).order_by("-pk")
 
 
 class Attempt(models.Model):
