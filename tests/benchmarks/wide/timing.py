@@ -12,7 +12,7 @@ from tests.support.api import result
 from tests.support.installation import ADMIN
 from tests.support.waiting import eventually
 
-REPEATS, REST_SECONDS = 3, 10
+REPEATS, REST_SECONDS = 3, 5
 
 
 def _once(action, *arguments):
@@ -87,6 +87,8 @@ def commands(site):
     yield "adduser", _once(installation.add_user, "new@example.com")
     yield "token", _once(run, "token", ADMIN, "--team", "acme")
     yield "importenv, 20 keys", _once(lambda: run(*importing, stdin=keys))
+    yield "doctor", _once(run, "doctor")
+    yield "backup", _once(run, "backup", installation.folder)
     installation.stop()
     yield "serve, until healthy", _once(installation.start)
 
