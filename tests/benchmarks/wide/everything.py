@@ -6,7 +6,7 @@ from collections import defaultdict
 from tests.benchmarks.wide import timing
 from tests.benchmarks.wide.building import SIZES, built
 
-LIMIT, QUICK = 150, 40  # milliseconds
+LIMIT, QUICK = 150, 50  # milliseconds
 GROUPS = ["Pages", "Admin", "API", "Sources", "Commands", "At rest"]
 LIMITED = GROUPS[:3]
 

@@ -105,10 +105,10 @@ class _Seeds:
                     {"expires_at": "2099-01-01"} if (name, number % 3) == (ALERTING[0], 0) else {}
                 )
                 self.alerting.append(self.add(number, name, more))
-        ports = [self.add(0, "tcp")["id"]]
-        for name in STEADY[1:]:
-            self.add(0, name, components=ports)
-        eventually(lambda: all(each["last_result"] for each in self.checked()))
+        steady = []
+        for name in STEADY:  # the composite is of those before it, which need their verdicts first
+            steady.append(self.add(0, name, components=steady)["id"])
+            eventually(lambda: all(each["last_result"] for each in self.checked()))
 
     def add(self, number, name, more=None, components=()):
         body = place(number, f"{name}-seed{number}") | self.stand_ins.checked(name, components) | (more or {})
@@ -145,6 +145,7 @@ def plant(api, stand_ins, size):
         api.post(f"/alerts/{alert['id']}/acknowledge")
         if alert["id"] % 3 == 0:
             api.post(f"/alerts/{alert['id']}/snooze", {"hours": 1})
+    settle(api)
     _retry_some(api)
     seeds.observe("ok")
     _instant_seeds(api, stand_ins, max(size.sources // 100, 2))
@@ -152,10 +153,9 @@ def plant(api, stand_ins, size):
 
 
 def _retry_some(api):
-    settle(api)
-    for delivery in api.get("/deliveries?status=not_delivered")["items"][::3]:
-        if delivery["can_retry"]:
-            api.post(f"/deliveries/{delivery['id']}/retry")
+    """The newest failures, which are about different alerts and so do not replace each other."""
+    for delivery in api.get("/deliveries?status=not_delivered&limit=3")["items"]:
+        api.post(f"/deliveries/{delivery['id']}/retry")
 
 
 def add_the_present(api, size):

@@ -54,6 +54,7 @@ def first_checks(site):
         assert eventually(lambda: api.get(f"/sources/{source['id']}")["last_result"], every=0.005)["outcome"] == "ok"
 
     def subscribed(definition, number):
+        stand_ins.providers[definition].forget_subscriptions()  # Microsoft allows only one for a mailbox
         source = seeding.add_instant(api, stand_ins, definition, seeding.place(0, f"new-{definition}-{number}"))
         history = f"/sources/{source['id']}/channel-events"
         eventually(lambda: any(each["stage"] == "active" for each in api.get(history)["subscriptions"]), every=0.005)
