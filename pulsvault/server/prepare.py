@@ -3,14 +3,15 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+from multiprocessing import get_context
+from typing import Any
 
 from django import db
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
-from psycopg import pq
-from psycopg.conninfo import make_conninfo
 
 from pulsvault.db import file_lock
 from pulsvault.server import keyring, schema
@@ -24,12 +25,7 @@ logger = logging.getLogger(__name__)
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
     """Excludes every other start, restore and change of keys, on this machine and on the others."""
-    with ExitStack() as held:
-        try:
-            held.enter_context(file_lock("prepare"))
-        except OSError as error:
-            folder = settings.DATA_DIR
-            raise ImproperlyConfigured(f"PULSVAULT_DATA_DIR: cannot write to {folder}: {error.strerror}") from None
+    with file_lock("prepare"), ExitStack() as held:
         if db.connection.vendor == "postgresql":
             # Waiting inside a statement would hold a snapshot, which a migration's index may in turn wait for.
             while not _advisory("pg_try_advisory_lock"):
@@ -51,7 +47,8 @@ def _unlock() -> None:
 
 
 def migrate() -> None:
-    call_command("migrate", verbosity=0, skip_checks=True)
+    if schema.pending_migrations():
+        call_command("migrate", verbosity=0, skip_checks=True)
     call_command("createcachetable", verbosity=0)
 
 
@@ -79,7 +76,9 @@ def prepare_database() -> None:
 def _wait_for_postgresql() -> None:
     """Machines come up in any order. A server that answers, if only to refuse the password, is not waited for."""
     database = db.connection.settings_dict
-    address = make_conninfo(host=database["HOST"] or None, port=database["PORT"] or None, connect_timeout=5).encode()
+    psycopg: Any = import_module("psycopg")  # 9 MB that an installation on SQLite does without
+    where = {"host": database["HOST"] or None, "port": database["PORT"] or None}
+    pq, address = psycopg.pq, psycopg.conninfo.make_conninfo(**where, connect_timeout=5).encode()
 
     def is_away() -> bool:
         return pq.PGconn.ping(address) in (pq.Ping.NO_RESPONSE, pq.Ping.REJECT)
@@ -92,7 +91,7 @@ def _wait_for_postgresql() -> None:
 
 
 def prepare_to_run(role: str) -> Presence:
-    """For the commands that keep running. Gives the service that tells the others so."""
+    """For the commands that keep running. Gives what tells the others so."""
     if db.connection.vendor == "postgresql":
         _wait_for_postgresql()
     with one_at_a_time():
@@ -103,5 +102,7 @@ def prepare_to_run(role: str) -> Presence:
 
 
 def collect_static_files() -> None:
-    with file_lock("prepare"):
-        call_command("collectstatic", interactive=False, verbosity=0)
+    """In a process of its own, or the servers would keep the memory that it used."""
+    db.connections.close_all()
+    with file_lock("prepare"), ProcessPoolExecutor(1, get_context("fork")) as apart:
+        apart.submit(call_command, "collectstatic", interactive=False, verbosity=0).result()

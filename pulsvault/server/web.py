@@ -4,10 +4,12 @@ import socket
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
 from gunicorn.app.base import BaseApplication
 
-from pulsvault.monitoring import presence
+from pulsvault.server.presence import Presence
 from pulsvault.server.proxy import behind_proxy
+from pulsvault.server.web_worker import WORKERS, WebWorker
 
 
 class _Gunicorn(BaseApplication):
@@ -26,9 +28,10 @@ class _Gunicorn(BaseApplication):
 class WebService:
     name = "web"
 
-    def __init__(self, listener: socket.socket) -> None:
-        self.listener = listener
+    def __init__(self, listener: socket.socket, presence: Presence) -> None:
+        self.listener, self.presence = listener, presence
         self.application = behind_proxy(get_wsgi_application())
+        reverse("home")  # compiles the URL patterns once, for all the processes to share
 
     def reset(self) -> None:
         """gunicorn starts from nothing."""
@@ -36,13 +39,13 @@ class WebService:
     def run(self) -> None:
         options = {
             "bind": f"fd://{self.listener.detach()}",
-            "worker_class": "gthread",
-            "workers": 2,
+            "worker_class": WebWorker,
+            "workers": WORKERS,
             "threads": 8,
             "graceful_timeout": 10,
             "control_socket_disable": True,
             "errorlog": None,  # it goes through LOGGING, which leaves out secrets
-            "post_worker_init": lambda worker: presence.keep_beating(),
+            "post_worker_init": lambda worker: self.presence.keep_fresh(serves_requests=True),
             "loglevel": "warning",
         }
         _Gunicorn(self.application, options).run()

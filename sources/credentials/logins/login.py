@@ -14,13 +14,15 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from django.db.models import TextChoices
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from pulsvault.config import CaCertificate, Mark, Secret
+from pulsvault.config import CaCertificate, Mark, Port, Secret
 from pulsvault.errors import Invalid
-from pulsvault.inputs import any_case
+from pulsvault.inputs import any_case, host_name
+from pulsvault.links import host_and_port
 from pulsvault.outbound import guard
 from pulsvault.outbound.deadline import DeadlineSSLSocket, deadline, tls_context
 from pulsvault.outbound.failures import Unreachable, describe
 from sources.check import Finding, Outcome
+from sources.credentials.answers import UNRECOGNISED
 from sources.credentials.provider import AsText, Provider, Username, unwrapped
 
 NO_TLS = "The server offers no TLS, so the password was not sent"
@@ -41,20 +43,17 @@ class Protection(Enum):
 
 
 def _host(text: str) -> str:
-    host = text.lower().removeprefix("[").removesuffix("]")
+    if text.count(":") == 1:
+        raise ValueError("Enter a host name or an IP address alone. The port has its own field.")
+    host = host_name(text)
     try:
         ipaddress.ip_address(host)
     except ValueError:
-        if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?", host, re.ASCII):
-            raise ValueError("Enter a host name or an IP address alone. The port has its own field.") from None
         return host
     try:
         return guard.vet([host])[0]
     except guard.Refused as refusal:
         raise ValueError(str(refusal)) from None
-
-
-Port = Annotated[int, Field(ge=1, le=65535), Mark.ENDPOINT]
 
 
 @cache
@@ -107,7 +106,7 @@ class Login(Provider):
         return settings | ({"tls": Tls.ALWAYS} if wants_tls else {})
 
     def target(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return host_and_port(self.host, self.port)
 
     @abstractmethod
     def log_in(self, connection: socket.socket, protection: Protection) -> Finding:
@@ -139,5 +138,5 @@ class Login(Provider):
         return Finding(Outcome.FAILED, f"{self.label} rejected the login", error)
 
 
-def undecided(reason: str = "The answer means neither valid nor rejected", error: str = "") -> Finding:
+def undecided(reason: str = UNRECOGNISED, error: str = "") -> Finding:
     return Finding(Outcome.INCONCLUSIVE, reason, error)
