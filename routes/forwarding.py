@@ -11,7 +11,7 @@ from django.utils import timezone
 from channels.message import Phase
 from channels.models import Destination
 from pulsvault.accounts.models import Project
-from pulsvault.db import update_rows, writing
+from pulsvault.db import insert_rows, update_rows, writing
 from pulsvault.worker.jobs import Job
 from routes.events import TRIGGER_EVENT
 from routes.models import Delivery, Notification, Status
@@ -52,7 +52,7 @@ def forward(forwards: Sequence[Forward]) -> None:
             gone = Destination(pk=each.destination_id, name="Deleted destination")
             deliveries.append(lanes.new_delivery(_notification(each, now), gone, now))
             lanes.finish(deliveries[-1], Status.NOT_DELIVERED, "Its destination was deleted.", now)
-    Notification.objects.bulk_create(delivery.notification for delivery in deliveries)
+    insert_rows([delivery.notification for delivery in deliveries])
     enqueue(deliveries, now)
 
 

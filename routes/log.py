@@ -9,9 +9,8 @@ from routes.models.outbox import DeliveryQuerySet
 
 
 class LogFilters(django_filters.FilterSet):
-    channel_id = IdFilter("delivery__channel_id", label="Channel")
+    channel_id = IdFilter(label="Channel")
     event_type = ListFilter(
-        "delivery__notification__event_type",
         label="Event types",
         widget=forms.TextInput({"placeholder": "credential.failing, route.test", "autocapitalize": "off"}),
     )

@@ -10,7 +10,7 @@ from alerts.ladder import FIRST_RUNG
 from alerts.watching import source_edited, source_unwatched
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.config import Mark, Secret
-from pulsvault.db import assign, relock, writing
+from pulsvault.db import assign, locked, relock, writing
 from pulsvault.errors import Invalid
 from pulsvault.inputs import (
     Input,
@@ -104,6 +104,9 @@ def _recognised(new: NewSource) -> str:
 def change_source(actor: Actor, source: Source, change: SourceChange) -> None:
     actor.require(Permission.MANAGE)
     with writing():
+        # Together with its store, in the order that a check locks them in.
+        involved = [source.pk, source.store_id or 0, change.secret_from.store if change.secret_from else 0]
+        list(locked(Source.objects.filter(pk__in=involved, project__team=actor.team)).values_list("pk"))
         relock(source)
         _save(actor, source, change)
         if source.enabled:

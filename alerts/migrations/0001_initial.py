@@ -138,7 +138,17 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="alert",
             index=models.Index(
-                condition=models.Q(("resolved_at__isnull", False)), fields=["project", "resolved_at"], name="alert_past"
+                condition=models.Q(("resolved_at__isnull", False)),
+                fields=["resolved_at", "id", "project", "environment", "path"],
+                name="alert_past",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                condition=models.Q(("condition", "failing"), _negated=True),
+                fields=["project", "event_type"],
+                name="alert_not_failing",
             ),
         ),
         migrations.AddConstraint(

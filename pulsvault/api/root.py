@@ -1,6 +1,7 @@
 """The API under /v1: tokens, error answers, and each app's operations by dotted name."""
 
 import json
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
@@ -38,7 +39,16 @@ class Token(HttpBearer):
         return actor
 
 
-api = NinjaAPI(title="PulsVault", version="1", urls_namespace="api", auth=Token(), docs_url=None)
+class _Api(NinjaAPI):
+    _description: Any = None
+
+    def get_openapi_schema(self, **options: Any) -> Any:
+        """Drawn once: anyone may ask for it, and it takes a tenth of a second."""
+        self._description = self._description or super().get_openapi_schema(**options)
+        return self._description
+
+
+api = _Api(title="PulsVault", version="1", urls_namespace="api", auth=Token(), docs_url=None)
 for router in ROUTERS:
     api.add_router("", router)
 

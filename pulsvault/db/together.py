@@ -12,10 +12,11 @@ Work = TypeVar("Work", bound=Sized)
 Done = TypeVar("Done")
 
 MOST_ITEMS = 200  # so that the write lock is held no longer than for one large request
+PATIENCE_SECONDS = 1  # a row that someone holds must not hold up the requests that do not need it
 
 
 class _OnItsOwn(Exception):
-    """The shared transaction was rolled back for what may have been another request's fault."""
+    """The shared transaction is slow, or was rolled back, for what may be another request's fault."""
 
 
 class Together(Generic[Work, Done]):
@@ -30,8 +31,9 @@ class Together(Generic[Work, Done]):
         outcome: Future[Done] = Future()
         with self._changed:
             self._waiting.append((work, outcome))
-            self._changed.wait_for(lambda: outcome.done() or (not self._busy and self._waiting[0][1] is outcome))
-            group = [] if outcome.done() else [self._waiting.popleft()]
+            if not self._changed.wait_for(lambda: outcome.done() or self._is_next(outcome), PATIENCE_SECONDS):
+                self._leave(outcome)
+            group = [self._waiting.popleft()] if self._is_next(outcome) else []
             self._busy |= bool(group)
         if group:
             try:
@@ -45,6 +47,17 @@ class Together(Generic[Work, Done]):
         except _OnItsOwn:
             with writing():
                 return self._do([work])[0]
+
+    def _is_next(self, outcome: Future[Done]) -> bool:
+        return not self._busy and bool(self._waiting) and self._waiting[0][1] is outcome
+
+    def _leave(self, outcome: Future[Done]) -> None:
+        """Unless its work has been taken already."""
+        staying = deque(each for each in self._waiting if each[1] is not outcome)
+        if len(staying) < len(self._waiting):
+            self._waiting = staying
+            outcome.set_exception(_OnItsOwn())
+            self._changed.notify_all()
 
     def _lead(self, group: list[tuple[Work, Future[Done]]]) -> None:
         try:

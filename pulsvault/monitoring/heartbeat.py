@@ -7,6 +7,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from pulsvault.monitoring import listening
 from pulsvault.outbound import http
 from pulsvault.outbound.failures import Unreachable
 from pulsvault.outbound.guard import Refused
@@ -23,7 +24,9 @@ logger = logging.getLogger(__name__)
 
 
 def makes_progress(now: datetime) -> bool:
-    return worker_is_running() and not any(import_string(name)(now, since=now - EVERY) for name in STALL_TESTS)
+    if not worker_is_running() or listening.is_away(longer_than=EVERY):
+        return False
+    return not any(import_string(name)(now, since=now - EVERY) for name in STALL_TESTS)
 
 
 class OutboundHeartbeat(PooledJob[str, str | None]):

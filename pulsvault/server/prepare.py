@@ -1,6 +1,7 @@
 """What must be in place before anything runs."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +20,7 @@ from pulsvault.server.presence import Presence
 
 ADVISORY_LOCK = int.from_bytes(b"pulsvaul")
 DATABASE_WAIT_SECONDS = 30
+OLDEST_SQLITE = (3, 35)  # for RETURNING
 logger = logging.getLogger(__name__)
 
 
@@ -62,6 +64,11 @@ def _upgrade_problem() -> str | None:
 
 
 def _prepare() -> None:
+    if db.connection.vendor == "sqlite" and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and PulsVault needs 3.35 or later. "
+            "Use a newer Python build, or PostgreSQL."
+        )
     if problem := schema.newer_release_problem() or " ".join(keyring.key_problems()) or _upgrade_problem():
         raise ImproperlyConfigured(problem)
     migrate()
@@ -97,7 +104,7 @@ def prepare_to_run(role: str) -> Presence:
     with one_at_a_time():
         _prepare()
         presence = Presence(role)
-        presence.announce()
+        presence.arrive()
     return presence
 
 

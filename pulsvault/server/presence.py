@@ -18,6 +18,7 @@ from pulsvault.monitoring import listening
 from pulsvault.server.keyring import held_fingerprints
 
 BEAT_SECONDS = 5
+WORKER = "worker"
 
 
 def _lock_file() -> BinaryIO:
@@ -28,9 +29,17 @@ class Presence:
     """This command's `Process` row."""
 
     def __init__(self, role: str) -> None:
-        self.process_name = f"{role} on {socket.gethostname()} (pid {os.getpid()})"
+        self.machine, self.serves_requests = f" on {socket.gethostname()} (", role != WORKER
+        self.process_name = f"{role}{self.machine}pid {os.getpid()})"
         self.lock = _lock_file()
         fcntl.flock(self.lock, fcntl.LOCK_SH)
+
+    def arrive(self) -> None:
+        self.announce()
+        if self.serves_requests:
+            # A row from this machine may be that of a command that has just been killed.
+            others = Process.objects.running().exclude(name__contains=self.machine).exclude(name__startswith=WORKER)
+            listening.beat(after_a_gap=not others.exists())
 
     def announce(self) -> None:
         facts = {"public_url": settings.PUBLIC_URL, "encryption_fingerprints": held_fingerprints(), "seen_at": Now()}
@@ -39,20 +48,22 @@ class Presence:
                 Process.objects.filter(seen_at__lt=Now() - GONE_AFTER).delete()
                 Process.objects.create(name=self.process_name, **facts)
 
-    def keep_fresh(self, *, serves_requests: bool = False) -> None:
+    def keep_fresh(self) -> None:
         """On a thread, so call it in a process that will not fork again."""
 
         def run() -> None:
-            just_started = True
             while True:
+                gap = listening.turned_a_ping_away.is_set()
+                listening.turned_a_ping_away.clear()
                 try:
                     with writing():
                         self.announce()
-                        if serves_requests:
-                            listening.beat(just_started=just_started)
-                    just_started = False
+                        if self.serves_requests:
+                            listening.beat(after_a_gap=gap)
                 except db.Error:  # which the services report
                     db.connection.close()
+                    if gap:
+                        listening.turned_a_ping_away.set()
                 time.sleep(BEAT_SECONDS)
 
         threading.Thread(target=run, name="presence", daemon=True).start()

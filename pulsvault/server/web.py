@@ -45,7 +45,7 @@ class WebService:
             "graceful_timeout": 10,
             "control_socket_disable": True,
             "errorlog": None,  # it goes through LOGGING, which leaves out secrets
-            "post_worker_init": lambda worker: self.presence.keep_fresh(serves_requests=True),
+            "post_worker_init": lambda worker: self.presence.keep_fresh(),
             "loglevel": "warning",
         }
         _Gunicorn(self.application, options).run()

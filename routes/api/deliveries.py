@@ -67,9 +67,7 @@ def _log_row(attempt: Attempt) -> LogRow:
     return LogRow.model_validate(
         vars(attempt)
         | {
-            "channel_id": attempt.delivery.channel_id,
             "channel_type": attempt.kind,
-            "event_type": notification.event_type,
             "attempts": attempt.number,
             "path": notification.path,
             f"{notification.subject_kind}_id": notification.subject_id,

@@ -36,10 +36,11 @@ class Migration(migrations.Migration):
             name="Delivery",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("project_id", models.BigIntegerField(blank=True, null=True)),
                 ("order_key", models.CharField(max_length=100)),
                 ("route_id", models.BigIntegerField(blank=True, null=True)),
                 ("route_name", models.CharField(blank=True, max_length=100)),
-                ("channel_id", models.BigIntegerField(blank=True, db_index=True, null=True)),
+                ("channel_id", models.BigIntegerField(blank=True, null=True)),
                 ("channel_name", models.CharField(max_length=400)),
                 ("fallback", models.BooleanField(default=False)),
                 ("kind", models.CharField(choices=channels.registry.kind_choices, max_length=32)),
@@ -100,24 +101,6 @@ class Migration(migrations.Migration):
                     "delivery",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="+", to="routes.delivery"
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Attempt",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("kind", models.CharField(choices=channels.registry.kind_choices, max_length=32)),
-                ("number", models.PositiveIntegerField()),
-                ("status", models.CharField(choices=[("sent", "Sent"), ("failed", "Failed")], max_length=8)),
-                ("error", models.TextField(blank=True)),
-                ("created_at", models.DateTimeField()),
-                ("team", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="accounts.team")),
-                (
-                    "delivery",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="log", to="routes.delivery"
                     ),
                 ),
             ],
@@ -241,6 +224,42 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.CASCADE, related_name="channels", to="routes.route"
             ),
         ),
+        migrations.CreateModel(
+            name="Attempt",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("project_id", models.BigIntegerField(blank=True, null=True)),
+                ("channel_id", models.BigIntegerField(blank=True, null=True)),
+                ("event_type", models.CharField(default="", max_length=100)),
+                ("kind", models.CharField(choices=channels.registry.kind_choices, max_length=32)),
+                ("number", models.PositiveIntegerField()),
+                ("status", models.CharField(choices=[("sent", "Sent"), ("failed", "Failed")], max_length=8)),
+                ("error", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField()),
+                (
+                    "team",
+                    models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="accounts.team"),
+                ),
+                (
+                    "delivery",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="log", to="routes.delivery"
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [
+                    models.Index(
+                        fields=["team", "id", "project_id", "channel_id", "event_type", "status"], name="attempt_log"
+                    ),
+                    models.Index(
+                        condition=models.Q(("status", "failed")),
+                        fields=["team", "id", "project_id", "channel_id", "event_type", "status"],
+                        name="attempt_failed",
+                    ),
+                ],
+            },
+        ),
         migrations.AddIndex(
             model_name="notification",
             index=models.Index(fields=["subject_id", "subject_kind", "created_at"], name="notification_subject"),
@@ -260,6 +279,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(fields=["notification", "status"], name="delivery_outcome"),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(fields=["channel_id", "id", "team"], name="delivery_channel"),
         ),
         migrations.AddIndex(
             model_name="delivery",
@@ -292,7 +315,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(
-                condition=models.Q(("status", "not_delivered")), fields=["team"], name="delivery_failed"
+                condition=models.Q(("status", "not_delivered")),
+                fields=["team", "id", "channel_id", "destination_id", "status"],
+                name="delivery_failed",
             ),
         ),
         migrations.AddConstraint(

@@ -18,11 +18,11 @@ from pulsvault.accounts.models import Project, Team
 from routes.models.routing import Channel, Severity
 
 
-def within_reach(actor: Actor, project: str = "project") -> Q:
+def within_reach(actor: Actor) -> Q:
     """Among the rows of the actor's team."""
     if actor.is_admin:
         return Q()
-    return Q(**{f"{project}__isnull": True}) | Q(**{f"{project}__in": actor.projects})
+    return Q(project_id__isnull=True) | Q(project_id__in=[project.pk for project in actor.projects])
 
 
 class Notification(models.Model):
@@ -73,7 +73,7 @@ HEARD = Q(status=Status.DELIVERED) | PARTLY_HEARD
 
 class DeliveryQuerySet(models.QuerySet["Delivery"]):
     def visible_to(self, actor: Actor) -> "DeliveryQuerySet":
-        return self.filter(within_reach(actor, "notification__project"), team=actor.team)
+        return self.filter(within_reach(actor), team=actor.team)
 
     def waiting(self) -> "DeliveryQuerySet":
         return self.filter(finished_at__isnull=True)
@@ -126,6 +126,7 @@ class Delivery(models.Model):
 
     notification = models.ForeignKey(Notification, models.CASCADE, related_name="deliveries", db_index=False)
     team = models.ForeignKey(Team, models.CASCADE, db_index=False)
+    project_id = models.BigIntegerField(null=True, blank=True)  # its notification's, so that lists need no join
     order_key = models.CharField(max_length=100)
     route_id = models.BigIntegerField(null=True, blank=True)
     route_name = models.CharField(max_length=100, blank=True)
@@ -216,10 +217,13 @@ class Delivery(models.Model):
 
 class AttemptQuerySet(models.QuerySet["Attempt"]):
     def visible_to(self, actor: Actor) -> "AttemptQuerySet":
-        mine = self.filter(within_reach(actor, "delivery__notification__project"), team=actor.team)
+        mine = self.filter(within_reach(actor), team=actor.team)
         deliveries = Delivery.objects.select_related("notification")
         brief = deliveries.defer("notification__data", "notification__wording")
         return mine.prefetch_related(models.Prefetch("delivery", brief)).order_by("-pk")
+
+
+_LOG_INDEX = ["team", "id", "project_id", "channel_id", "event_type", "status"]  # its order, then its filters
 
 
 class Attempt(models.Model):
@@ -230,7 +234,11 @@ class Attempt(models.Model):
         FAILED = "failed"
 
     delivery = models.ForeignKey(Delivery, models.CASCADE, related_name="log")
-    team = models.ForeignKey(Team, models.CASCADE)
+    team = models.ForeignKey(Team, models.CASCADE, db_index=False)
+    # Copies of what the log is narrowed by, so that it is searched and counted without a join.
+    project_id = models.BigIntegerField(null=True, blank=True)
+    channel_id = models.BigIntegerField(null=True, blank=True)
+    event_type = models.CharField(max_length=100, default="")
     kind = models.CharField(max_length=32, choices=kind_choices)
     number = models.PositiveIntegerField()
     status = models.CharField(max_length=8, choices=Result)
@@ -240,7 +248,10 @@ class Attempt(models.Model):
     objects = AttemptQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["team", "id", "status"], condition=Q(status="failed"), name="attempt_failed")]
+        indexes = [
+            models.Index(fields=_LOG_INDEX, name="attempt_log"),
+            models.Index(fields=_LOG_INDEX, condition=Q(status="failed"), name="attempt_failed"),
+        ]
 
     def __str__(self) -> str:
         return f"Attempt {self.number}: {self.status}"

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from channels.models import Destination
@@ -16,7 +16,7 @@ from pulsvault.accounts.models import Team
 from pulsvault.db import locked, prepared, update_rows
 from pulsvault.worker.wake import wake_worker
 from routes.models import Channel, Delivery, Notification, Status
-from routes.models.outbox import DELIVERED_OR_WAITING, DeliveryQuerySet
+from routes.models.outbox import DELIVERED_OR_WAITING
 
 PROGRESS_FIELDS = [
     *("status", "error", "attempts", "failures", "reached", "in_digest"),
@@ -52,6 +52,7 @@ def aim(delivery: Delivery, at: Channel | Destination, now: datetime) -> Deliver
 
 def new_delivery(notification: Notification, at: Channel | Destination, now: datetime) -> Delivery:
     delivery = Delivery(notification=notification, team_id=notification.team_id, order_key=notification.order_key)
+    delivery.project_id = notification.project_id
     return aim(delivery, at, now)
 
 
@@ -60,34 +61,30 @@ def finish(delivery: Delivery, status: Status, reason: str, now: datetime) -> No
     delivery.due_at, delivery.lease, delivery.may_try_early = None, "", False
 
 
-def _around(deliveries: Collection[Delivery]) -> tuple[set[int], set[str]]:
-    """Destinations and order keys that cover those deliveries' lanes, and perhaps a few more."""
-    return {delivery.destination_id for delivery in deliveries}, {delivery.order_key for delivery in deliveries}
-
-
-def _waiting(destination_ids: Collection[int], order_keys: Collection[str]) -> DeliveryQuerySet:
-    # The statuses repeat `waiting()`, and keep SQLite from reading a lane's whole past through another index.
-    waiting = Delivery.objects.waiting().filter(status__in=[Status.QUEUED, Status.RETRYING])
-    return waiting.filter(destination_id__in=destination_ids, order_key__in=order_keys)
-
-
 @prepared
 def _heads(destination_ids: Collection[int], order_keys: Collection[str]) -> QuerySet[Delivery]:
-    return _waiting(destination_ids, order_keys).filter(due_at__isnull=False).only(*_PLACE_FIELDS)
+    # The statuses repeat `waiting()`, and keep SQLite from reading a lane's whole past through another index.
+    waiting = Delivery.objects.waiting().filter(status__in=[Status.QUEUED, Status.RETRYING], due_at__isnull=False)
+    return waiting.filter(destination_id__in=destination_ids, order_key__in=order_keys).only(*_PLACE_FIELDS)
 
 
 @prepared
-def _next_up(destination_ids: Collection[int], order_keys: Collection[str]) -> QuerySet[Delivery]:
-    """Those that are not due though nothing older waits."""
+def _oldest_in_lanes_of(ids: Collection[int]) -> "QuerySet[Delivery, tuple[int | None]]":
+    """One step into the index for each. As a join, PostgreSQL compares a long lane's deliveries pair by pair."""
     lane = Delivery.objects.waiting().filter(destination_id=OuterRef("destination_id"), order_key=OuterRef("order_key"))
-    older = Exists(lane.filter(notification__lt=OuterRef("notification")))
-    return _waiting(destination_ids, order_keys).filter(~older, due_at__isnull=True).only("next_attempt_at")
+    return Delivery.objects.filter(pk__in=ids).values_list(Subquery(lane.order_by("notification").values("pk")[:1]))
+
+
+@prepared
+def _not_due(ids: Collection[int]) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(pk__in=ids, due_at__isnull=True).only("next_attempt_at")
 
 
 def join(newcomers: Collection[Delivery], now: datetime) -> None:
     """Gives each a place in its lane, and the delivery that it waits for an early try. The caller saves them."""
     lanes = {delivery.lane for delivery in newcomers}
-    heads = [delivery for delivery in _heads(*_around(newcomers)) if delivery.lane in lanes]
+    nearby = _heads({destination_id for destination_id, _ in lanes}, {order_key for _, order_key in lanes})
+    heads = [delivery for delivery in nearby if delivery.lane in lanes]
     oldest = {each.lane: each for each in sorted([*heads, *newcomers], key=lambda each: -each.notification_id)}
     for delivery in newcomers:
         delivery.due_at = now if oldest[delivery.lane] is delivery else None
@@ -106,7 +103,8 @@ def save_and_move_up(changed: Collection[Delivery]) -> None:
     """Saves deliveries that have progressed, and makes the oldest that still waits in each lane due."""
     if changed:
         update_rows(changed, PROGRESS_FIELDS)
-        next_up = _next_up(*_around(changed))
+        one_of_each_lane = {delivery.lane: delivery.pk for delivery in changed}.values()
+        next_up = _not_due([pk for (pk,) in _oldest_in_lanes_of(one_of_each_lane) if pk])
         for delivery in next_up:
             delivery.due_at, delivery.lease = delivery.next_attempt_at, ""
         update_rows(next_up, ["due_at", "lease"])

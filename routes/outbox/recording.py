@@ -141,6 +141,9 @@ def _attempt(delivery: Delivery, outcome: Outcome, now: datetime) -> Attempt:
     return Attempt(
         delivery_id=delivery.pk,
         team_id=delivery.team_id,
+        project_id=delivery.project_id,
+        channel_id=delivery.channel_id,
+        event_type=delivery.notification.event_type,
         kind=delivery.kind,
         number=delivery.attempts,
         status=Attempt.Result.SENT if outcome.verdict is Verdict.DELIVERED else Attempt.Result.FAILED,

@@ -1,8 +1,6 @@
 """A person's Retry."""
 
-from collections import Counter
-
-from django.db.models import F, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from channels.models import Destination, Recipient
@@ -35,11 +33,6 @@ def of_destination(destination: Destination) -> DeliveryQuerySet:
     """By channel, so that it includes what stopped when a channel was pointed here."""
     direct = Q(channel_id__isnull=True, destination_id=destination.pk)
     return Delivery.objects.filter(direct | Q(channel_id__in=destination.channels.values("pk")))
-
-
-def retryable_by_destination(actor: Actor) -> Counter[int]:
-    retryable = Delivery.objects.visible_to(actor).retryable()
-    return Counter(retryable.values_list(F("present_destination_id"), flat=True))
 
 
 def retry_all(actor: Actor, deliveries: DeliveryQuerySet) -> int:

@@ -16,6 +16,7 @@ from alerts.watching import Observation, close, observe
 from pulsvault.db import locked, update_rows, writing
 from pulsvault.worker.wake import wake_worker
 from routes.forwarding import Forward, forward
+from routes.outbox.lanes import lock_outbox
 from sources.check import Outcome
 from sources.instant.health import Status
 from sources.instant.models import OPEN_STAGES, DailyCount, Happening, Instant, Subscription, Target, TeamSettings
@@ -45,6 +46,9 @@ class Ledger:
         self.targets: dict[int, dict[str, Target]] = defaultdict(dict)
         for target in self._take(Target.objects.filter(instant__in=instant_ids).defer("cursor")):
             self.targets[target.instant_id][target.name] = target
+        # All of them now, since closing one takes the outbox lock, which comes after every alert's.
+        list(locked(Alert.objects.open().filter(source_id__in=by_id)).values_list("pk"))
+        self._team_ids = {source.project.team_id for source in by_id.values()}
         self.now = timezone.now()  # waiting for the locks may have taken a while
         self.wakes_worker = False
         self.forwards: list[Forward] = []
@@ -119,6 +123,8 @@ class Ledger:
         for (_, names), rows in sorted(changed.items(), key=lambda each: "ended_at" not in each[0][1]):
             update_rows(rows, names)
         Happening.objects.bulk_create(self._happenings)
+        if self._observations and self.forwards:
+            lock_outbox(self._team_ids)  # together, to keep their order
         observe(self._observations)
         forward(self.forwards)
         if self.wakes_worker:

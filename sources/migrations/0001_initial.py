@@ -151,6 +151,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="source",
+            index=models.Index(fields=["kind", "project", "path", "environment"], name="source_kind"),
+        ),
+        migrations.AddIndex(
+            model_name="source",
             index=models.Index(
                 condition=models.Q(("next_check_at__isnull", False)), fields=["next_check_at"], name="source_due"
             ),

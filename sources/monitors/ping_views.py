@@ -8,8 +8,10 @@ from django.views.decorators.http import require_http_methods
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, member_page
 from pulsvault.bodies import ignores_body
+from pulsvault.db import UNAVAILABLE
 from pulsvault.errors import TooMany
 from pulsvault.forms import confirm_page
+from pulsvault.monitoring import listening
 from sources.monitors import pings
 from sources.monitors.models import PingAddress
 
@@ -40,4 +42,7 @@ def ping(request: HttpRequest, token: str, suffix: str = "") -> HttpResponse:
         return HttpResponse("Not found", status=404, content_type="text/plain")
     except TooMany as refusal:
         return HttpResponse(str(refusal), "text/plain", 429, headers={"Retry-After": refusal.retry_after})
+    except UNAVAILABLE:
+        listening.turned_a_ping_away.set()
+        raise
     return HttpResponse("OK", content_type="text/plain")

@@ -106,19 +106,25 @@ def _pinged(source: Source, failure: str | None, took: timedelta | None, now: da
     )
 
 
+def _all_pings_were_taken() -> bool:
+    web = listening.present()
+    return not (web and web.away_from) and not listening.is_away()
+
+
 class MissedPings(Job):
     def step(self) -> datetime | None:
         now = timezone.now()
-        if web := listening.present():
-            if now - web.beat_at > listening.AWAY_AFTER:
-                return None  # no ping can arrive
-            if web.away_from:
-                _excuse_downtime(now)
+        if listening.is_away():
+            return None  # no ping can arrive
+        if not _all_pings_were_taken():
+            _excuse_downtime(now)
         timed = PingAddress.objects.filter(due_at__isnull=False).order_by("due_at")
         first = timed.values_list("due_at", flat=True).first()
         if first is None or first > now:
             return first
         with writing():
+            if not _all_pings_were_taken():  # the lock was long in coming, and pings waited for it too
+                return now
             addresses = _lock(list(timed.filter(due_at__lte=now).values_list("source", flat=True)[:BATCH]))
             missed = [address for address in addresses if address.due_at and address.due_at <= now]
             history.record([_missed(address, now) for address in missed])

@@ -10,10 +10,11 @@ from tests.drill.run import drill, shuffled
 from tests.drill.site import Site
 
 DATABASES = ["sqlite", "postgresql"]
+FULL_FAULTS, FULL_NOTIFICATIONS = 51, 5000
 
 parser = argparse.ArgumentParser(prog="make drill", description=__doc__)
 parser.add_argument("--database", choices=DATABASES, help="default: both, side by side")
-parser.add_argument("--faults", type=int, default=51, help="for each database; default: %(default)s")
+parser.add_argument("--faults", type=int, default=FULL_FAULTS, help="for each database; default: %(default)s")
 parser.add_argument("--seed", type=int, default=1)
 options = parser.parse_args()
 
@@ -32,4 +33,6 @@ with ThreadPoolExecutor() as pool:
     verdicts = dict(zip(databases, pool.map(run_on, databases), strict=True))
 for database, verdict in verdicts.items():
     print(f"\n{database}: {verdict.summary()}", *verdict.problems(), sep="\n  ")
+if options.faults >= FULL_FAULTS and any(len(verdict.raised) < FULL_NOTIFICATIONS for verdict in verdicts.values()):
+    sys.exit(f"A full drill must raise {FULL_NOTIFICATIONS:,} notifications.")
 sys.exit(any(verdict.problems() for verdict in verdicts.values()))

@@ -3,9 +3,10 @@
 import time
 from contextlib import suppress
 from random import Random
+from threading import Event, Thread
 
 from tests.drill import faults
-from tests.drill.traffic import AT_ONCE, SOURCES, Traffic
+from tests.drill.traffic import AT_ONCE, SOURCES, Traffic, ping_each_second
 from tests.drill.verdict import RESUMES_WITHIN, Injected, Verdict
 from tests.support.waiting import eventually
 
@@ -27,9 +28,10 @@ def drill(site, names, seed, tell=print):
         owed = list(traffic.raised.copy())
         eventually(lambda: all_arrived(owed), 2 * RESUMES_WITHIN, 0.1)
         eventually(lambda: any(check.at > since for check in site.endpoint.requests[-1:]), 2 * RESUMES_WITHIN, 0.1)
-        eventually(lambda: all(machine.roles() for machine in site.machines), 2 * RESUMES_WITHIN, 0.1)
+        eventually(lambda: site.is_whole(since), 2 * RESUMES_WITHIN, 0.5)
 
     traffic.start()
+    Thread(target=ping_each_second, args=[site.ping_url, done := Event()], daemon=True).start()
     try:
         wait_until_resumed(time.monotonic())
         for name in names:
@@ -47,4 +49,5 @@ def drill(site, names, seed, tell=print):
         eventually(lambda: all_arrived(traffic.raised), 2 * RESUMES_WITHIN, 0.1)
         # A repeat that is still to come must be seen too.
         eventually(lambda: site.api.get("/deliveries?status=delivered")["count"] >= len(traffic.raised), 60, 0.2)
+    done.set()
     return Verdict(traffic.raised, site.receiver.accepted, injected, traffic.statuses)

@@ -2,11 +2,14 @@
 
 import sqlite3
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 
 import psycopg
+import requests
 
 from tests.drill.traffic import identify
+from tests.support.api import RemoteApi, result
 from tests.support.http import Server, reply
 from tests.support.installation import Installation
 from tests.support.postgresql import Cluster
@@ -57,7 +60,34 @@ class Site(ExitStack):
         monitor = {"kind": "monitor", "provider": "http", "config": {"url": self.endpoint.url}, "threshold": 1}
         place = {"project": "shop", "environment": "production", "path": "healthy"}
         self.api.post("/sources", place | monitor | {"interval_seconds": 1})
+        heartbeat = {"kind": "monitor", "provider": "heartbeat", "config": {"period_seconds": 5, "grace_seconds": 15}}
+        self.ping_url = self.api.post("/sources", place | heartbeat | {"path": "cron"})["ping_url"]
         return self
+
+    def is_whole(self, since):
+        """Each on its own, since the others would cover for it: every web half stores, and every worker progresses."""
+        roles = [machine.roles() for machine in self.machines]
+        if not all(roles):
+            return False
+        body = {"results": [result("ok", "probe")]}
+        with suppress(requests.RequestException, psycopg.Error):
+            answers = [RemoteApi(url, self.api.token).request("POST", "/v1/results", body) for url in self.urls]
+            loops = {str(each["loop"].pid) for each in roles if "loop" in each}
+            return all(answer.ok for answer in answers) and loops <= self._progressing(since)
+        return False
+
+    def _progressing(self, since):
+        moment = datetime.now(UTC) - timedelta(seconds=time.monotonic() - since)
+        query = f"SELECT worker FROM worker_heartbeat WHERE beat_at >= '{moment}'"
+        if self.cluster:
+            rows = self.cluster.sql(query)
+        else:
+            with closing(self._sqlite()) as connection:
+                rows = connection.execute(query).fetchall()
+        return {name.rpartition(":")[2] for (name,) in rows}
+
+    def _sqlite(self):
+        return sqlite3.connect(self.machines[0].data / "pulsvault.sqlite3", timeout=30)
 
     @contextmanager
     def locked(self):
@@ -67,7 +97,7 @@ class Site(ExitStack):
                 connection.execute("LOCK TABLE routes_delivery IN EXCLUSIVE MODE")
                 yield
         else:
-            with closing(sqlite3.connect(self.machines[0].data / "pulsvault.sqlite3", timeout=30)) as connection:
+            with closing(self._sqlite()) as connection:
                 connection.execute("BEGIN IMMEDIATE")
                 yield
 

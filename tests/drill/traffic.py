@@ -45,6 +45,13 @@ class Traffic(threading.Thread):
         self.join(90)
 
 
+def ping_each_second(url, done):
+    """As a healthy job would, so an alert about it is a false page."""
+    while not done.wait(1):
+        with suppress(requests.RequestException):
+            requests.get(url, timeout=10)
+
+
 def identify(message):
     """The path and turn that raised it. A recovery quotes the failure of the turn before."""
     data = message.json["data"]

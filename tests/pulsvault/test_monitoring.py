@@ -7,6 +7,7 @@ from django.test import Client
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from pulsvault.monitoring import listening
 from pulsvault.worker.models import Heartbeat
 from routes.models import Attempt
 from sources.models import Source
@@ -50,6 +51,13 @@ def test_no_ping_while_the_loop_does_not_beat(pings_after):
     assert not pings_after(0, beating=False)
     assert pings_after(2)
     assert not pings_after(60, beating=False)
+
+
+def test_no_ping_while_no_web_process_runs(pings_after):
+    listening.beat()
+    assert [pings_after(0), pings_after(61)] == [True, False]
+    listening.beat()
+    assert pings_after(2)
 
 
 @pytest.mark.parametrize("job", ["Sender", "Checker"])

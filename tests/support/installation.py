@@ -14,6 +14,7 @@ import requests
 
 from tests.support.api import RemoteApi
 from tests.support.http import free_port
+from tests.support.postgresql import sql
 from tests.support.waiting import eventually
 
 ADMIN, PASSWORD = "admin@example.com", "correct horse battery"
@@ -123,6 +124,14 @@ class Installation:
     @property
     def setup_link(self):
         return re.findall(r"http\S+/setup/\S+", self.output)[-1]
+
+    def stored_bytes(self):
+        """All that the database holds, to search for what must not be there."""
+        if self.is_on_sqlite:
+            return b"".join(file.read_bytes() for file in self.data.glob("pulsvault.sqlite3*"))
+        url = self.environment["DATABASE_URL"]
+        tables = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+        return str([sql(url, f"SELECT * FROM {table}") for (table,) in tables]).encode()
 
     def processes(self):
         """All that are left of those we started, orphans included: they share the session that we made."""

@@ -79,7 +79,7 @@ def test_no_secret_or_recipient_leaks(installation, server, receiver):
         assert RECIPIENT not in text
     assert [path for path, page in pages.items() if MARKER in page] == []
     assert MARKER not in str(answers)
-    stored = b"".join(file.read_bytes() for file in installation.data.glob("pulsvault.sqlite3*"))
+    stored = installation.stored_bytes()
     assert b"bearer/0" in stored
     for secret in (MARKER.encode(), b64encode(MARKER.encode())[:40], RECIPIENT.encode(), api.token.encode()):
         assert secret not in stored

@@ -1,6 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
+import pytest
+
 from tests.support.api import RemoteApi, result
+from tests.support.postgresql import sql
+from tests.support.waiting import eventually
 
 
 def test_requests_that_share_a_commit_each_get_their_own_answer(installation):
@@ -20,3 +25,21 @@ def test_requests_that_share_a_commit_each_get_their_own_answer(installation):
         assert list(pool.map(post_many, range(8))) == [{(409, None)}, *({(200, number)} for number in range(1, 8))]
     failures = {alert["path"]: alert["consecutive_failures"] for alert in api.alerts()}
     assert failures == {"shared": 7 * 40} | {f"own/{number}": 40 for number in range(1, 8)}
+
+
+@pytest.mark.postgresql
+def test_a_source_that_someone_holds_keeps_no_other_waiting(installation):
+    api = installation.start_with_admin("web")
+    api.report("ok", "held", "free")
+    database = installation.environment["DATABASE_URL"]
+    with ThreadPoolExecutor() as pool, psycopg.connect(database) as holder:
+        holder.execute("SELECT 1 FROM sources_source WHERE path = 'held' FOR UPDATE")
+        stuck = [pool.submit(RemoteApi(api.url, api.token).report, "ok", "held") for _ in range(4)]
+        waiting = (
+            "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()"
+        )
+        eventually(lambda: sql(database, waiting)[0][0] >= 2, 15)
+        for _ in range(3):
+            RemoteApi(api.url, api.token).report("ok", "free")
+        assert not any(each.done() for each in stuck)
+    assert [each.result()["accepted"] for each in stuck] == [1] * 4

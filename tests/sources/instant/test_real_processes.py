@@ -18,7 +18,7 @@ def test_all_five_subscribe_forward_and_stop_through_pulsvault_serve(installatio
         secrets += [part.rpartition("/")[2] for rig in rigs for part in rig.callback()]
         browser = installation.signed_in()
         shown = [browser.get(f"{installation.url}/instant/{rig.id}/").text + str(rig.events()) for rig in rigs]
-        stored = b"".join(path.read_bytes() for path in installation.data.glob("pulsvault.sqlite3*"))
+        stored = installation.stored_bytes()
         assert b"acme/shop" in stored
         assert [each for each in secrets if each.encode() in stored or each in f"{shown} {installation.output}"] == []
 

@@ -21,7 +21,7 @@ def run_for(worker, seconds):
 
 def restart(worker, after):
     worker.clock.shift(after)
-    listening.beat(just_started=True)
+    listening.beat(after_a_gap=True)
     worker.settle()
 
 
