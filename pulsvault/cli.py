@@ -1,5 +1,6 @@
 """The `pulsvault` command: Django's command line with our settings."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -15,6 +16,7 @@ from pulsvault.server import listener
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # a batch makes thousands of objects that are about to go anyway
     with throw_away_settings() if sys.argv[1:2] == ["demo"] else nullcontext():
         _run()
 

@@ -269,10 +269,9 @@ Q_CLUSTER = {
     "workers": 2,  # one is taken for good by the job loop
     "timeout": 300,
     "retry": 360,
-    "poll": 1,
+    "scheduler": False,  # the loop keeps its own time
     "ack_failures": True,
     "save_limit": -1,
-    "catch_up": False,
     "cache": "none",
     "log_level": "WARNING",
 }

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.utils import timezone
-from django_q.brokers.orm import ORM
+from django_q.brokers import Broker
 from django_q.cluster import Cluster
 from django_q.signing import SignedPackage
 
@@ -42,12 +42,13 @@ def run_loop() -> None:
     Loop().run(keep_going)
 
 
-class _LoopBroker(ORM):
-    """Hands out the loop once per cluster. It has no queue row, which django-q2 would hand out again."""
+class _LoopBroker(Broker):
+    """Hands out the loop once per cluster. It needs no queue, since our own rows hold what is due."""
 
     def dequeue(self) -> Any:
         if _pulse.handed_out:
-            return ORM.dequeue(self)
+            time.sleep(1)
+            return None
         _pulse.handed_out = True
         task = {
             "id": "loop",
