@@ -9,6 +9,7 @@ from alerts.lifecycle import Stage, upcoming
 from alerts.models import SUBJECT, Alert
 from alerts.next_step import next_step
 from channels.message import Phase
+from pulsvault.db import new_row
 from pulsvault.links import public_link
 from pulsvault.wording import counted, dated, rfc3339, span
 from routes.models import Notification
@@ -87,7 +88,8 @@ def _data(alert: Alert, stage: Stage, url: str) -> dict[str, Any]:
 
 def notification(alert: Alert, stage: Stage, now: datetime) -> Notification:
     url, phase = public_link("alert", alert.pk), PHASES.get(stage, Phase.CONTINUES)
-    return Notification(
+    return new_row(
+        Notification,
         team_id=alert.project.team_id,
         project_id=alert.project_id,
         environment=alert.environment,

@@ -10,6 +10,7 @@ from alerts.ladder import latest_due
 from alerts.lifecycle import Dated, Input
 from alerts.models import Alert, AlertQuerySet
 from pulsvault.accounts.models import Project
+from pulsvault.db import new_row
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def observe_dates(dates: Sequence[tuple[Watched, Dated]]) -> None:
 
 
 def _opened(watched: Watched, at: datetime) -> Alert:
-    return Alert(
+    return new_row(
+        Alert,
         project=watched.project,
         source_id=watched.source_id,
         condition=watched.condition,

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from pulsvault.db import insert_rows
+from pulsvault.db import insert_rows, new_row
 from sources.check import Outcome
 from sources.models import Day, Result
 
@@ -27,7 +27,7 @@ def roll_up(results: Sequence[Result]) -> None:
             counters = sums[result.source_id, result.observed_at.astimezone(UTC).date()]
             counters[:] = [count + int(gain or 0) for count, gain in zip(counters, gains, strict=True)]
     days = [
-        Day(source_id=source_id, day=day, **dict(zip(_COUNTERS, counters, strict=True)))
+        new_row(Day, source_id=source_id, day=day, **dict(zip(_COUNTERS, counters, strict=True)))
         for (source_id, day), counters in sums.items()
     ]
     insert_rows(days, on_conflict=_ADD)

@@ -1,6 +1,6 @@
-from pulsvault.db.locks import UNAVAILABLE, file_lock, locked, relock, writing
+from pulsvault.db.locks import UNAVAILABLE, file_lock, locked, relock, write_turn, writing
 from pulsvault.db.prepared import prepared
-from pulsvault.db.rows import assign, insert_rows, update_rows
+from pulsvault.db.rows import assign, insert_rows, new_row, update_rows
 from pulsvault.db.together import Together
 
 __all__ = [
@@ -10,8 +10,10 @@ __all__ = [
     "file_lock",
     "insert_rows",
     "locked",
+    "new_row",
     "prepared",
     "relock",
     "update_rows",
+    "write_turn",
     "writing",
 ]

@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from django.conf import settings
@@ -24,6 +25,7 @@ M = TypeVar("M", bound=models.Model)
 UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
 # A frozen or cut-off machine loses its locks after 10 s, and nobody waits for one longer than on SQLite.
 _PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '20s'"
+_has_the_turn = ContextVar("has_the_turn", default=False)
 
 
 @contextmanager
@@ -41,25 +43,33 @@ def file_lock(name: str) -> Iterator[None]:
 
 
 @contextmanager
+def write_turn() -> Iterator[None]:
+    """On SQLite, a turn as the only writer. Around several transactions, it saves queueing again for each."""
+    if connection.vendor != "sqlite" or _has_the_turn.get():
+        yield
+        return
+    # SQLite's own waiting is a sleep of up to 100 ms between tries, in which a busy web process
+    # starves the sender. A file lock hands over the moment that it is free.
+    with ExitStack() as held:
+        # Whoever waits is next, so a busy worker cannot take the lock again ahead of them.
+        with file_lock("turn"):
+            held.enter_context(file_lock("write"))
+        held.callback(_has_the_turn.reset, _has_the_turn.set(True))
+        yield
+
+
+@contextmanager
 def writing() -> Iterator[None]:
     """A transaction that writes. Keep it short, and make no network call inside it."""
     if connection.in_atomic_block:
         with transaction.atomic():
             yield
-    elif connection.vendor != "sqlite":
-        with transaction.atomic():
+        return
+    with write_turn(), transaction.atomic():
+        if connection.vendor != "sqlite":
             with connection.cursor() as cursor:
                 cursor.execute(_PATIENCE)
-            yield
-    else:
-        # SQLite's own waiting is a sleep of up to 100 ms between tries, in which a busy web process
-        # starves the sender. A file lock hands over the moment that it is free.
-        with ExitStack() as held:
-            # Whoever waits holds the turn, so a busy worker cannot take the lock again ahead of them.
-            with file_lock("turn"):
-                held.enter_context(file_lock("write"))
-            with transaction.atomic():
-                yield
+        yield
 
 
 def locked(rows: models.QuerySet[M], *, skip_locked: bool = False) -> models.QuerySet[M]:

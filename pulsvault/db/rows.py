@@ -8,11 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache, lru_cache, partial
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db.models.base import ModelState
 
 from pulsvault.encryption import EncryptedJSONField
+
+M = TypeVar("M", bound=models.Model)
 
 SQLITE_VARIABLES = 32_000
 
@@ -20,6 +23,22 @@ SQLITE_VARIABLES = 32_000
 def assign(row: models.Model, values: dict[str, Any]) -> None:
     for name, value in values.items():
         setattr(row, name, value)
+
+
+@cache
+def _defaults(model: Any) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]:
+    """Those that are fixed, and those that are made for each row."""
+    fields = model._meta.concrete_fields
+    made = {field.attname: field.default for field in fields if field.has_default() and callable(field.default)}
+    return {field.attname: field.get_default() for field in fields if field.attname not in made}, made
+
+
+def new_row(model: type[M], **values: Any) -> M:
+    """As `model(**values)`, in a third of the time."""
+    row, (fixed, made) = model.__new__(model), _defaults(model)
+    vars(row).update(fixed, _state=ModelState(), **{name: make() for name, make in made.items() if name not in values})
+    assign(row, values)
+    return row
 
 
 def insert_rows(rows: Collection[models.Model], *, on_conflict: str = "") -> None:

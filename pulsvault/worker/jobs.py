@@ -6,10 +6,11 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
-from pulsvault.db import UNAVAILABLE
+from pulsvault.db import UNAVAILABLE, write_turn
 from pulsvault.worker.wake import EVERY_JOB
 
 Work = TypeVar("Work")
@@ -74,8 +75,10 @@ class PooledJob(Job, Generic[Work, Done]):
         """Saves the outcomes of the work whose lease is still ours."""
 
     def step(self) -> datetime | None:
-        self.collect()
-        claimed, next_due = self.claim(self.threads - self.in_flight)
+        # One turn for both, or a storm of results would keep the pool waiting twice.
+        with write_turn() if self._finished else nullcontext():
+            self.collect()
+            claimed, next_due = self.claim(self.threads - self.in_flight)
         self.in_flight += len(claimed)
         for work in claimed:
             self._pool.submit(self._run, work)

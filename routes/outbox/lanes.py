@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from channels.models import Destination
 from pulsvault.accounts.models import Team
-from pulsvault.db import locked, prepared, update_rows
+from pulsvault.db import locked, new_row, prepared, update_rows
 from pulsvault.worker.wake import wake_worker
 from routes.models import Channel, Delivery, Notification, Status
 from routes.models.outbox import DELIVERED_OR_WAITING
@@ -51,7 +51,9 @@ def aim(delivery: Delivery, at: Channel | Destination, now: datetime) -> Deliver
 
 
 def new_delivery(notification: Notification, at: Channel | Destination, now: datetime) -> Delivery:
-    delivery = Delivery(notification=notification, team_id=notification.team_id, order_key=notification.order_key)
+    delivery = new_row(
+        Delivery, notification=notification, team_id=notification.team_id, order_key=notification.order_key
+    )
     delivery.project_id = notification.project_id
     return aim(delivery, at, now)
 

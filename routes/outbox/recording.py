@@ -12,7 +12,7 @@ from django.utils import timezone
 from channels.message import Phase
 from channels.models import Destination
 from channels.outcome import Outcome, Verdict
-from pulsvault.db import insert_rows, prepared, update_rows, writing
+from pulsvault.db import insert_rows, new_row, prepared, update_rows, writing
 from routes.models import Attempt, Delivery, Status
 from routes.monitoring import count_attempts
 from routes.outbox import lanes
@@ -138,7 +138,8 @@ def _give_up_on_throttled(destination: Destination, outcome: Outcome, now: datet
 
 
 def _attempt(delivery: Delivery, outcome: Outcome, now: datetime) -> Attempt:
-    return Attempt(
+    return new_row(
+        Attempt,
         delivery_id=delivery.pk,
         team_id=delivery.team_id,
         project_id=delivery.project_id,

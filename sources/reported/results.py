@@ -11,7 +11,7 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.models import Project
-from pulsvault.db import Together, insert_rows, locked, prepared
+from pulsvault.db import Together, insert_rows, locked, new_row, prepared
 from pulsvault.errors import Conflict
 from pulsvault.inputs import Input, Keyword, Name, Paragraph, Seconds, SourcePath, any_case
 from sources import history
@@ -69,7 +69,8 @@ def _commit(requests: Sequence[list[tuple[Project, Report]]]) -> list[int]:
             if source.kind != REPORTED:
                 raise Conflict(f"{source} is a {source.kind} source, which PulsVault checks itself.")
             source.project = project
-            result = Result(
+            result = new_row(
+                Result,
                 source=source,
                 outcome=each.outcome,
                 reason=REASONS[each.outcome],
@@ -116,7 +117,9 @@ def sources_at(places: Sequence[Place], threshold: int) -> dict[Place, Source]:
     for _ in range(MAX_TRIES):  # one can be deleted between being seen and being locked
         missing = first_spelling.keys() - map(identity, _places_nearby(*nearby))
         new = [
-            Source(project_id=project_id, path=path, environment=environment, kind=REPORTED, threshold=threshold)
+            new_row(
+                Source, project_id=project_id, path=path, environment=environment, kind=REPORTED, threshold=threshold
+            )
             for project_id, path, environment in map(first_spelling.__getitem__, sorted(missing))
         ]
         insert_rows(new, on_conflict="DO NOTHING")

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 
 from django.db.models import Count
 
-from pulsvault.db import insert_rows, prepared, update_rows
+from alerts.models import Alert
+from pulsvault.db import insert_rows, new_row, prepared, update_rows
 from sources.models import Source
 
 MOMENT = datetime(2027, 3, 28, 2, 30, 0, 123456, ZoneInfo("Asia/Kolkata"))
@@ -38,6 +39,13 @@ def test_inserted_and_updated_rows_read_back_as_they_were_given(admin):
     odd.last_error = "another"
     update_rows([odd, plain], list(ODD))
     assert (stored(plain), stored(odd)) == (ODD, ODD | {"last_error": "another"})
+
+
+def test_a_new_row_is_what_the_constructor_makes(admin, clock):
+    given = {"project": admin.project, "path": "db", "threshold": 3}
+    quick, usual = new_row(Alert, **given), Alert(**given)
+    assert vars(quick) | {"_state": None} == vars(usual) | {"_state": None}
+    assert (quick.project, quick.rungs is new_row(Alert).rungs) == (admin.project, False)
 
 
 def test_more_rows_than_fit_one_statement_get_their_own_ids(admin):
