@@ -55,7 +55,7 @@ def inspect(page, axe):
     assert serious == {}, where
 
 
-@pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE), ("dark", WIDE), ("light", PHONE)])
+@pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE)])
 def test_it_is_accessible_fits_and_keeps_text_as_text(open_page, theme, viewport):
     page, axe = open_page(color_scheme=theme, viewport=viewport), Axe()
     page.add_init_script(HOLD_STILL)

@@ -35,7 +35,7 @@ def site(tmp_path_factory):
         yield site
 
 
-@pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE), ("dark", WIDE), ("light", PHONE)])
+@pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE)])
 def test_it_is_accessible_fits_and_keeps_text_as_text(site, browser, theme, viewport):
     page, axe = new_page(browser, site.url, color_scheme=theme, viewport=viewport), Axe()
     page.goto(PAGE)

@@ -47,7 +47,8 @@ class Site(ExitStack):
 
     def open(self):
         self.receiver, self.endpoint = self.enter_context(Receiver()), self.enter_context(Server())
-        first = self.enter_context(Installation(self.folder))
+        # By default a failed send waits 30 s, which is all the time that the service has to resume.
+        first = self.enter_context(Installation(self.folder, PULSVAULT_RETRY_DELAYS="15,120,600,1800,7200"))
         if self.database == "postgresql":
             self.cluster = self.enter_context(Cluster())
             first.environment["DATABASE_URL"] = self.cluster.url

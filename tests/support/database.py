@@ -1,9 +1,18 @@
+from functools import cache
+
 from django.apps import apps
 from django.conf import settings
+
+from pulsvault.db import prepared
+
+
+@cache
+def _readers():
+    every = apps.get_models(include_auto_created=True)
+    ours = [model for model in every if model._meta.app_config.name in settings.OWN_APPS]
+    return {model._meta.label: prepared(model.objects.order_by("pk").values_list) for model in ours}
 
 
 def all_rows():
     """Everything in our own tables, to show that something changed nothing."""
-    every = apps.get_models(include_auto_created=True)
-    ours = [model for model in every if model._meta.app_config.name in settings.OWN_APPS]
-    return {model._meta.label: list(model.objects.order_by("pk").values()) for model in ours}
+    return {label: read() for label, read in _readers().items()}
