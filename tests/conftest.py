@@ -15,7 +15,7 @@ from hypothesis import settings as hypothesis_settings
 from pulsvault.accounts.members import NewMember, add_member
 from pulsvault.accounts.models import Project, User
 from pulsvault.accounts.tokens import NewToken, create_token
-from pulsvault.outbound import deadline
+from pulsvault.outbound import deadline, http
 from tests.channels.services import MARKER
 from tests.support.api import LocalApi
 from tests.support.http import Server
@@ -127,6 +127,7 @@ def trusted(ca):
     ca.configure_trust(deadline.tls_context(""))
     yield
     deadline.tls_context.cache_clear()
+    http._adapter.cache_clear()
 
 
 @pytest.fixture
