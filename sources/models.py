@@ -198,7 +198,8 @@ class Result(models.Model):
 
     class Meta:
         get_latest_by = "observed_at"
-        indexes = [models.Index(fields=["source", "observed_at"], name="result_history")]
+        # With the id, PostgreSQL can skip to a deep page within the index.
+        indexes = [models.Index(fields=["source", "observed_at", "id"], name="result_history")]
         constraints = [
             models.UniqueConstraint(
                 fields=["source", "reported_at", "outcome"],

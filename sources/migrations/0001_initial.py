@@ -192,7 +192,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="result",
-            index=models.Index(fields=["source", "observed_at"], name="result_history"),
+            index=models.Index(fields=["source", "observed_at", "id"], name="result_history"),
         ),
         migrations.AddConstraint(
             model_name="result",
