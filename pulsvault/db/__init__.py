@@ -1,4 +1,4 @@
-from pulsvault.db.locks import UNAVAILABLE, file_lock, locked, relock, write_turn, writing
+from pulsvault.db.locks import UNAVAILABLE, file_lock, locked, relock, write_turn, writes_first, writing
 from pulsvault.db.prepared import prepared
 from pulsvault.db.rows import assign, insert_rows, new_row, update_rows
 from pulsvault.db.together import Together
@@ -15,5 +15,6 @@ __all__ = [
     "relock",
     "update_rows",
     "write_turn",
+    "writes_first",
     "writing",
 ]

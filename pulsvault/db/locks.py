@@ -26,6 +26,8 @@ UNAVAILABLE = (OperationalError, InterfaceError, InternalError)
 # A frozen or cut-off machine loses its locks after 10 s, and nobody waits for one longer than on SQLite.
 _PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '20s'"
 _has_the_turn = ContextVar("has_the_turn", default=False)
+# The worker waits for one other writer at most, so that a storm of results does not hold up the sending.
+writes_first = ContextVar("writes_first", default=False)
 
 
 @contextmanager
@@ -51,6 +53,8 @@ def write_turn() -> Iterator[None]:
     # SQLite's own waiting is a sleep of up to 100 ms between tries, in which a busy web process
     # starves the sender. A file lock hands over the moment that it is free.
     with ExitStack() as held:
+        if not writes_first.get():
+            held.enter_context(file_lock("queue"))
         # Whoever waits is next, so a busy worker cannot take the lock again ahead of them.
         with file_lock("turn"):
             held.enter_context(file_lock("write"))

@@ -11,7 +11,7 @@ from pulsvault.db.locks import UNAVAILABLE, writing
 Work = TypeVar("Work", bound=Sized)
 Done = TypeVar("Done")
 
-MOST_ITEMS = 200  # so that the write lock is held no longer than for one large request
+MOST_ITEMS = 100  # so that the write lock is held no longer than for one large request
 PATIENCE_SECONDS = 1  # a row that someone holds must not hold up the requests that do not need it
 
 

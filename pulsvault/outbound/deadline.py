@@ -4,6 +4,7 @@ A socket's own timeout starts afresh with every read, so an answer that drips wo
 sockets set it to the time that is left before each operation.
 """
 
+import math
 import socket
 import ssl
 import time
@@ -49,7 +50,14 @@ def _counted(received: Received) -> Received:
     return received
 
 
-class DeadlineSocket(socket.socket):
+class _Timed(socket.socket):
+    def settimeout(self, seconds: float | None) -> None:
+        """Not for a change of a hundredth: in a busy pool, each system call is a change of thread."""
+        if not (seconds and math.isclose(seconds, self.gettimeout() or 0, rel_tol=0.01)):
+            super().settimeout(seconds)
+
+
+class DeadlineSocket(_Timed):
     def recv(self, *args: Any) -> bytes:
         self.settimeout(remaining())
         return _counted(super().recv(*args))
@@ -63,7 +71,7 @@ class DeadlineSocket(socket.socket):
         super().sendall(*args)
 
 
-class DeadlineSSLSocket(ssl.SSLSocket):
+class DeadlineSSLSocket(ssl.SSLSocket, _Timed):
     def do_handshake(self, block: bool = False) -> None:
         self.settimeout(remaining())
         super().do_handshake(block)

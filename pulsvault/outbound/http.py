@@ -106,6 +106,7 @@ _probing: ContextVar[Probing | None] = ContextVar("probing", default=None)
 
 class _GuardedConnection(HTTPConnection):
     last_used = 0.0
+    _unsent: list[bytes] | None = None
 
     def _new_conn(self) -> socket.socket:
         if self.proxy:
@@ -115,8 +116,20 @@ class _GuardedConnection(HTTPConnection):
         return guard.connect(self._dns_host, self.port, cleartext=exposed)
 
     def request(self, *args: Any, **kwargs: Any) -> None:
+        """Sends the head and the body together, which saves both sides a packet and a wake-up."""
         self.last_used = time.monotonic()
-        super().request(*args, **kwargs)
+        self._unsent = pieces = []
+        try:
+            super().request(*args, **kwargs)
+        finally:
+            self._unsent = None
+        self.send(b"".join(pieces))
+
+    def send(self, data: Any) -> None:
+        if self._unsent is None:
+            super().send(data)
+        else:
+            self._unsent.append(data)
 
     @property
     def is_stale(self) -> bool:

@@ -1,6 +1,7 @@
 """What the worker's loop runs. Rows hold what is due, so a job keeps nothing that a crash could lose."""
 
 import logging
+import time
 import traceback
 from abc import ABC, abstractmethod
 from collections import deque
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 # Twice the deadline of a check or a send. What a crash cut off is taken up again after this long.
 LEASE = timedelta(seconds=20)
+# Outcomes that pour in are recorded at the first lull, or after this long.
+GATHER_SECONDS, LULL_SECONDS = 0.03, 0.002
 
 
 def log_fault(what: str, error: BaseException) -> None:
@@ -53,6 +56,7 @@ class PooledJob(Job, Generic[Work, Done]):
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix=type(self).__name__)
         self._finished: deque[tuple[Work, Done]] = deque()
+        self._nudged = False
 
     @abstractmethod
     def claim(self, free_threads: int) -> tuple[list[Work], datetime | None]:
@@ -75,6 +79,7 @@ class PooledJob(Job, Generic[Work, Done]):
         """Saves the outcomes of the work whose lease is still ours."""
 
     def step(self) -> datetime | None:
+        self._let_answers_gather()
         # One turn for both, or a storm of results would keep the pool waiting twice.
         with write_turn() if self._finished else nullcontext():
             self.collect()
@@ -84,7 +89,14 @@ class PooledJob(Job, Generic[Work, Done]):
             self._pool.submit(self._run, work)
         return next_due
 
+    def _let_answers_gather(self) -> None:
+        """A transaction that vies with a busy pool for the interpreter holds its locks several times as long."""
+        seen, gives_up = 0, time.monotonic() + GATHER_SECONDS
+        while seen < (seen := len(self._finished)) < self.in_flight and time.monotonic() < gives_up:
+            time.sleep(LULL_SECONDS)
+
     def collect(self) -> None:
+        self._nudged = False
         finished = [self._finished.popleft() for _ in range(len(self._finished))]
         try:
             if finished:
@@ -106,4 +118,6 @@ class PooledJob(Job, Generic[Work, Done]):
             log_fault(type(self).__name__, error)
             done = self.after_fault()
         self._finished.append((work, done))
-        self.nudge()
+        if not self._nudged:
+            self._nudged = True
+            self.nudge()

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from pulsvault.db import UNAVAILABLE, writing
+from pulsvault.db import UNAVAILABLE, writes_first, writing
 from pulsvault.outbound.deadline import DEFAULT_SECONDS
 from pulsvault.worker import wake
 from pulsvault.worker.jobs import Job, log_fault
@@ -43,6 +43,7 @@ class Loop:
             job.nudge = partial(_nudge, writer)
 
     def run(self, keep_going: Callable[[], bool]) -> None:
+        writes_first.set(True)
         while keep_going():
             for job in self.jobs:
                 # Asked before each job, which tells the supervisor that a slow pass is not a stuck one.
