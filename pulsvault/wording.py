@@ -1,6 +1,7 @@
 """Times, spans and counts in words, for pages and messages alike."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import lru_cache
 from itertools import pairwise
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
@@ -26,6 +27,7 @@ def clock(moment: datetime, zone: tzinfo, now: datetime) -> str:
     return dated(moment, zone) if local.year == today.year else f"{local.day} {local:%b %Y %H:%M %Z}"
 
 
+@lru_cache(maxsize=256)  # the messages of a batch repeat the same few times
 def dated(moment: datetime, zone: tzinfo) -> str:
     """As in "4 Mar 15:42 CET", for a message that may be read on another day."""
     local = moment.astimezone(zone)

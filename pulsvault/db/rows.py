@@ -36,8 +36,15 @@ def _defaults(model: Any) -> tuple[dict[str, Any], dict[str, Callable[[], Any]]]
 def new_row(model: type[M], **values: Any) -> M:
     """As `model(**values)`, in a third of the time."""
     row, (fixed, made) = model.__new__(model), _defaults(model)
-    vars(row).update(fixed, _state=ModelState(), **{name: make() for name, make in made.items() if name not in values})
-    assign(row, values)
+    columns = vars(row)
+    columns.update(fixed, _state=ModelState())
+    for name in made.keys() - values.keys():
+        columns[name] = made[name]()
+    for name, value in values.items():
+        if name in fixed:
+            columns[name] = value
+        else:
+            setattr(row, name, value)
     return row
 
 
@@ -98,7 +105,11 @@ class _Table:
             return field.get_prep_value
         if self.is_sqlite and isinstance(field, models.DateTimeField):
             return sqlite_time
-        if self.is_sqlite and isinstance(field, models.JSONField | models.DateField | models.DurationField):
+        if self.is_sqlite and isinstance(field, models.JSONField):
+            return json.JSONEncoder().encode
+        if self.is_sqlite and isinstance(field, models.DateField):
+            return str
+        if self.is_sqlite and isinstance(field, models.DurationField):
             return partial(field.get_db_prep_save, connection=connections[DEFAULT_DB_ALIAS])
         return None
 

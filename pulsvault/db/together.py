@@ -2,16 +2,15 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from pulsvault.db.locks import UNAVAILABLE, writing
 
-Work = TypeVar("Work", bound=Sized)
+Work = TypeVar("Work")
 Done = TypeVar("Done")
 
-MOST_ITEMS = 100  # so that the write lock is held no longer than for one large request
 PATIENCE_SECONDS = 1  # a row that someone holds must not hold up the requests that do not need it
 
 
@@ -20,10 +19,13 @@ class _OnItsOwn(Exception):
 
 
 class Together(Generic[Work, Done]):
-    """One caller at a time does its own work and what else is waiting. Each returns after the commit."""
+    """One caller at a time does its own work and what else is waiting. Each returns after the commit.
 
-    def __init__(self, do: Callable[[Sequence[Work]], Sequence[Done]]) -> None:
-        self._do = do
+    `share` says how much of a transaction a piece of work fills, from 0 to 1, which keeps transactions short.
+    """
+
+    def __init__(self, do: Callable[[Sequence[Work]], Sequence[Done]], share: Callable[[Work], float]) -> None:
+        self._do, self._share = do, share
         self._waiting: deque[tuple[Work, Future[Done]]] = deque()
         self._changed, self._busy = threading.Condition(), False
 
@@ -62,9 +64,9 @@ class Together(Generic[Work, Done]):
     def _lead(self, group: list[tuple[Work, Future[Done]]]) -> None:
         try:
             with writing():
-                room = MOST_ITEMS - len(group[0][0])
+                room = 1 - self._share(group[0][0])
                 with self._changed:
-                    while self._waiting and (room := room - len(self._waiting[0][0])) >= 0:
+                    while self._waiting and (room := room - self._share(self._waiting[0][0])) >= 0:
                         group.append(self._waiting.popleft())
                 answers = self._do([work for work, _ in group])
         except Exception as error:

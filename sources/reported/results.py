@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated
 
 from django.db.models import QuerySet
@@ -22,6 +23,7 @@ from sources.models import Result, Source
 
 MAX_RESULTS = 1000
 MAX_TRIES = 5
+SUCCESSES_TO_A_TRANSACTION = 500  # about 30 ms
 REASONS = {
     Outcome.OK: "A success was reported",
     Outcome.FAILED: "A failure was reported",
@@ -51,6 +53,9 @@ class Reports(Input):
     results: Annotated[list[Report], Field(max_length=MAX_RESULTS)]
 
 
+Request = list[tuple[Project, Report]]
+
+
 def report(actor: Actor, reports: Sequence[Report]) -> int:
     """Commits all of them or none, and says how many were not repeats."""
     actor.require(Permission.REPORT)
@@ -58,8 +63,13 @@ def report(actor: Actor, reports: Sequence[Report]) -> int:
     return _commit(list(zip(projects, reports, strict=True)))
 
 
-@Together
-def _commit(requests: Sequence[list[tuple[Project, Report]]]) -> list[int]:
+def _share(request: Request) -> float:
+    """A failure costs several times as much as a success, since it may open an alert."""
+    return sum(4 if each.outcome == Outcome.FAILED else 1 for _, each in request) / SUCCESSES_TO_A_TRANSACTION
+
+
+@partial(Together, share=_share)
+def _commit(requests: Sequence[Request]) -> list[int]:
     places = [(project.pk, each.path, each.environment) for request in requests for project, each in request]
     sources = sources_at(places, KINDS[REPORTED].threshold)
     now, results, origins = timezone.now(), [], {}
