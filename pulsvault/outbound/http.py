@@ -243,8 +243,9 @@ def request(
             response = pool.urlopen(method.upper(), path, body or None, sent, timeout=remaining(), **_ONE_TRY)
             try:
                 content = response.read(max_bytes, decode_content=True)
+                is_whole = response.length_remaining == 0 and len(content) < max_bytes
                 # Reading on also reveals a body that ended before its declared length.
-                cut_off = bool(response.read(1, decode_content=True))
+                cut_off = not is_whole and bool(response.read(1, decode_content=True))
             finally:
                 response.close()
                 response.release_conn()

@@ -1,6 +1,7 @@
 """What the worker's loop runs. Rows hold what is due, so a job keeps nothing that a crash could lose."""
 
 import logging
+import threading
 import time
 import traceback
 from abc import ABC, abstractmethod
@@ -56,7 +57,7 @@ class PooledJob(Job, Generic[Work, Done]):
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix=type(self).__name__)
         self._finished: deque[tuple[Work, Done]] = deque()
-        self._nudged = False
+        self._nudged, self._all_answered = False, threading.Event()
 
     @abstractmethod
     def claim(self, free_threads: int) -> tuple[list[Work], datetime | None]:
@@ -93,10 +94,11 @@ class PooledJob(Job, Generic[Work, Done]):
         """A transaction that vies with a busy pool for the interpreter holds its locks several times as long."""
         seen, gives_up = 0, time.monotonic() + GATHER_SECONDS
         while seen < (seen := len(self._finished)) < self.in_flight and time.monotonic() < gives_up:
-            time.sleep(LULL_SECONDS)
+            self._all_answered.wait(LULL_SECONDS)
 
     def collect(self) -> None:
         self._nudged = False
+        self._all_answered.clear()
         finished = [self._finished.popleft() for _ in range(len(self._finished))]
         try:
             if finished:
@@ -118,6 +120,8 @@ class PooledJob(Job, Generic[Work, Done]):
             log_fault(type(self).__name__, error)
             done = self.after_fault()
         self._finished.append((work, done))
+        if len(self._finished) == self.in_flight:
+            self._all_answered.set()
         if not self._nudged:
             self._nudged = True
             self.nudge()
