@@ -119,10 +119,16 @@ class Bitbucket(Service):
 
 class DockerHub(Service):
     label = "Docker Hub"
-    home = "https://hub.docker.com"
+    home, domains = "https://hub.docker.com", (".docker.com",)
     prefix = r"dckr_[po]at_"
     locks_account = True
-    rules = (valid(200, has("access_token")), valid(401, has("login_2fa_token")), rejected(401, is_json))
+    rules = (
+        valid(200, has("access_token")),
+        valid(401, has("login_2fa_token")),
+        rejected(401, has("errinfo")),
+        rejected(401, says("Incorrect authentication credentials")),
+        from_its_own_host(rejected(401)),
+    )
 
     username: Annotated[Username, Field(title="User or organisation name")]
 

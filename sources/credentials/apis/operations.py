@@ -47,10 +47,6 @@ class Datadog(Service):
         return Call(self.url("/api/v1/validate"), {"DD-API-KEY": self.secret})
 
 
-def _has_only_a_request_id(answer: Answer) -> bool:
-    return "X-Request-Id" in answer.headers and "WWW-Authenticate" not in answer.headers and not answer.body.strip()
-
-
 class PagerDuty(Service):
     label = "PagerDuty"
     home, path = "https://api.pagerduty.com", "/abilities"
@@ -61,7 +57,6 @@ class PagerDuty(Service):
         valid(200, has("abilities")),
         unscoped(403, has("error.code")),
         rejected(401, has("error.message")),
-        rejected(401, _has_only_a_request_id),
         from_its_own_host(rejected(401)),
     )
 

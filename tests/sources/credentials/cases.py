@@ -137,7 +137,6 @@ _OWN = {
     ],
     "pagerduty": [
         (OK, 200, {"abilities": []}),
-        (FAILED, 401, "", None, {"X-Request-Id": "444f0bcb", "Content-Type": "text/html"}),
         (FAILED, 401, _error(message="Unauthorized", code=2006)),
         (INCONCLUSIVE, 402, _error(code=2012)),
     ],
@@ -163,7 +162,11 @@ _OWN = {
         (OK, 200, {"token": {"id": "1", "expiresAt": 1e300}}),
         (INCONCLUSIVE, 403, _error(code="forbidden", missingToken=True)),
     ],
-    "dockerhub": [(OK, 200, _TOKEN), (FAILED, 401, {"detail": "Incorrect", "login_2fa_token": ""})],
+    "dockerhub": [
+        (OK, 200, _TOKEN),
+        (FAILED, 401, {"message": "unauthorized", "errinfo": {}}),
+        (FAILED, 401, {"detail": "Incorrect authentication credentials", "login_2fa_token": ""}),
+    ],
     "atlassian": [
         (FAILED, 401, "Client must be authenticated to access this resource."),
         (FAILED, 401, "", None, {"X-Seraph-LoginReason": "AUTHENTICATED_FAILED"}),

@@ -53,12 +53,13 @@ def test_an_echoed_secret_is_in_no_finding(stand_in, provider):
     assert SECRET not in repr(stand_in.answers(provider, lambda handler: handler.wfile.write(f"{SECRET}\r\n".encode())))
 
 
-def test_a_gateways_json_refusal_counts_only_where_the_provider_may_answer_so(stand_in):
-    refusal = reply(401, {"message": "Unauthorized"})
-    assert [name for name in APIS if stand_in.answers(name, refusal).outcome == FAILED] == ["dockerhub"]
+@pytest.mark.parametrize("body", [{"message": "Unauthorized"}, b""])
+def test_a_gateways_own_refusal_fails_no_key(stand_in, body):
+    refusal = reply(401, body, {"X-Request-Id": "444f0bcb"})
+    assert [name for name in APIS if stand_in.answers(name, refusal).outcome == FAILED] == []
 
 
-@pytest.mark.parametrize("provider", ["atlassian", "bitbucket", "mailgun", "pagerduty"])
+@pytest.mark.parametrize("provider", ["atlassian", "bitbucket", "dockerhub", "mailgun", "pagerduty"])
 def test_a_bare_401_counts_only_from_the_providers_own_host(provider, server, ca, ca_pem, monkeypatch):
     trusting = http._adapter(ca_pem, False)  # as if it were a public CA
     monkeypatch.setattr(http, "_adapter", lambda *args: trusting)
@@ -73,6 +74,7 @@ def test_a_bare_401_counts_only_from_the_providers_own_host(provider, server, ca
     ("provider", "config", "is_direct"),
     [
         ("bitbucket", {}, True),
+        ("dockerhub", {}, True),
         ("mailgun", {}, True),
         ("pagerduty", {"base_url": "https://api.eu.pagerduty.com"}, True),
         ("atlassian", {"base_url": "https://shop.atlassian.net"}, True),
