@@ -10,6 +10,8 @@ from routes.inputs import PathEntry
 from routes.models import Route
 from routes.table import RoutingTable
 from sources import coverage
+from sources.kinds import KINDS
+from sources.models import Source
 
 
 def _look_up(request: PageRequest, table: RoutingTable) -> dict[str, object]:
@@ -18,7 +20,10 @@ def _look_up(request: PageRequest, table: RoutingTable) -> dict[str, object]:
         project = request.actor.named_project(asked.project)
     except (Invalid, ValidationError) as error:
         return {"problem": " ".join(as_invalid(error).problems.values())}
-    route_id = table.route_id_for(project.pk, asked.environment or "", asked.prefix)
+    environment = asked.environment or ""
+    source = Source.objects.defer("config").at(project, environment, asked.prefix)
+    event_type = KINDS[source.kind].event_type if source else ""  # instant sources have a default route of their own
+    route_id = table.route_id_for(project.pk, environment, asked.prefix, event_type)
     return {"route": table.route(route_id), "channels": table.channels[route_id]}
 
 

@@ -84,3 +84,12 @@ def test_charts_draw_the_counts_and_say_what_zero_means(admin, connect, worker):
     assert ("Zero may only mean that nothing happened" in page, "style=" in page) == (True, False)
     assert page.count('<rect x="61" y="0"') == 3  # one notification, event and subscription, on the last of 7 days
     assert admin.browser.get("/instant/charts/?source=x&days=nonsense").status_code == 404
+
+
+def test_coverage_looks_its_path_up_as_its_alerts_are_routed(admin, add, on_call, receiver):
+    add(Issues)
+    admin.patch("/sources/channel-settings", {"slack_url": receiver.url})
+    [source] = admin.get("/sources?kind=instant")["items"]
+    asked = f"/coverage/?project=shop&environment={source['environment']}&prefix="
+    assert ">Instant sources</a>:" in admin.page(asked + source["path"])
+    assert ">On call</a>:" in admin.page(asked + "elsewhere")
