@@ -34,11 +34,12 @@ class RoutingTable:
             self._by_purpose[channel.route.purpose] = channel.route_id
 
     @cached_property
-    def _assigned(self) -> dict[tuple[int, str, str], int]:
-        return {
-            (project_id, environment.casefold(), prefix): route_id
-            for project_id, environment, prefix, route_id in _assignments(self.team_id)
-        }
+    def _assigned(self) -> dict[int, dict[str, dict[str, int]]]:
+        """Routes by project, prefix and environment."""
+        assigned: dict[int, dict[str, dict[str, int]]] = {}
+        for project_id, environment, prefix, route_id in _assignments(self.team_id):
+            assigned.setdefault(project_id, {}).setdefault(prefix, {})[environment.casefold()] = route_id
+        return assigned
 
     @cached_property
     def _routes(self) -> dict[int, Route]:
@@ -46,12 +47,13 @@ class RoutingTable:
 
     def route_id_for(self, project_id: int | None, environment: str, path: str, event_type: str = "") -> int | None:
         """The longest prefix in whole segments wins, and at equal length one that names the environment."""
-        if project_id and self._assigned:
-            segments = path.split("/")
-            for length in range(len(segments), -1, -1):
-                for named in (environment.casefold(), ""):
-                    if route_id := self._assigned.get((project_id, named, "/".join(segments[:length]))):
-                        return route_id
+        by_prefix = project_id and self._assigned.get(project_id)
+        while by_prefix:
+            if (routes := by_prefix.get(path)) and (route_id := routes.get(environment.casefold()) or routes.get("")):
+                return route_id
+            if not path:
+                break
+            path = path.rpartition("/")[0]
         return self._by_purpose.get(PURPOSES.get(event_type.partition(".")[0]), self.default_id)
 
     def route(self, route_id: int | None) -> Route | None:
