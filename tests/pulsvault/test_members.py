@@ -65,6 +65,7 @@ def test_messages_use_the_teams_time_zone(admin, worker, mailbox):
     saved = admin.browser.post(path, {"name": "<b>Acme</b>", "time_zone": "Asia/Tokyo"}, follow=True)
     assert "&lt;b&gt;Acme" in saved.text
     assert "<b>Acme" not in saved.text
+    assert "<option selected>Asia/Tokyo</option>" in admin.page(path)
     admin.route(mail_to("ops@example.com"))
     admin.fire()
     worker.settle()

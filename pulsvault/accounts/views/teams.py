@@ -13,6 +13,10 @@ from pulsvault.forms import SchemaForm, confirm_page, fields_of, form_page
 from pulsvault.inputs import time_zones
 
 
+class ZoneSelect(forms.Select):
+    template_name = "accounts/zone_select.html"  # Django's renders two more templates for each of 600 options
+
+
 @member_page
 @require_POST
 def switch_team(request: PageRequest, team_id: int) -> HttpResponse:
@@ -31,7 +35,7 @@ def edit_team(request: PageRequest, team_id: int) -> HttpResponse:
         return redirect("members")
 
     entries = fields_of(teams.TeamSettings, stored=vars(request.actor.team))
-    entries["time_zone"].field.widget = forms.Select(choices=[(zone, zone) for zone in time_zones().values()])
+    entries["time_zone"].field.widget = ZoneSelect(choices=[(zone, zone) for zone in time_zones().values()])
     return form_page(request, SchemaForm(request, entries), save, title="Team settings", submit="Save")
 
 
