@@ -13,7 +13,10 @@ class Composite(Check):
     label = "Composite"
 
     components: Annotated[
-        list[RowId], Field(min_length=1, max_length=50), TypedList, AfterValidator(lambda ids: sorted(set(ids)))
+        list[RowId],
+        Field(min_length=1, max_length=50, description="Ids of sources in the same project, as in /sources/12/."),
+        TypedList,
+        AfterValidator(lambda ids: sorted(set(ids))),
     ]
     mode: Annotated[Literal["all", "any", "majority"], BeforeValidator(any_case), Field(title="How many must pass")] = (
         "all"

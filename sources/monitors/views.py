@@ -13,11 +13,20 @@ from sources.models import Source, SourceQuerySet
 from sources.monitors import components
 from sources.monitors.registry import COMPOSITE, DESCRIPTIONS, TYPES
 
+MOST_TICKS = 1000
+
+
+class Ticks(forms.CheckboxSelectMultiple):
+    template_name = "sources/component_ticks.html"  # Django's renders three more templates for each tick
+
 
 def component_ticks(sources: SourceQuerySet, initial: list[int] | None = None) -> dict[str, Entry]:
-    rows = components.candidates(sources).values_list("pk", "path", "environment", "project__name")
-    choices = [(pk, f"{path} ({project}, {environment})") for pk, path, environment, project in rows]
-    ticks = forms.MultipleChoiceField(choices=choices, widget=forms.CheckboxSelectMultiple, initial=initial)
+    """In place of the field for typed ids, unless there are too many to look through."""
+    rows = components.candidates(sources).values_list("pk", "path", "environment", "project__name")[: MOST_TICKS + 1]
+    if len(rows) > MOST_TICKS:
+        return {}
+    choices = [(str(pk), f"{path} ({project}, {environment})") for pk, path, environment, project in rows]
+    ticks = forms.MultipleChoiceField(choices=choices, widget=Ticks, initial=initial)
     ticks.label = "Components, from the same project"
     return {"config.components": Entry(ticks)}
 

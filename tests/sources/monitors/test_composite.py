@@ -1,5 +1,6 @@
 import pytest
 
+from sources.monitors import views
 from tests.support.api import webhook
 
 
@@ -53,4 +54,14 @@ def test_components_are_ticked_on_the_form(admin):
     url = admin.browser.post("/monitors/new/composite/", form).url
     assert admin.page(f"{url}edit/").count(" checked>") == 3  # the two, and Enabled
     admin.browser.post(f"{url}edit/", form | {"config.components": ids[1:]})
+    assert admin.get(url.rstrip("/"))["target"] == "part/1"
+
+
+def test_among_too_many_to_tick_their_ids_are_typed(admin, monkeypatch):
+    monkeypatch.setattr(views, "MOST_TICKS", 2)
+    first, second, third = components(admin, "ok", "ok", "ok")
+    form = {"project": "shop", "environment": "production", "path": "all", "config.components": f"{first} {third}"}
+    url = admin.browser.post("/monitors/new/composite/", form).url
+    assert f'name="config.components" value="{first}, {third}"' in admin.page(f"{url}edit/")
+    admin.browser.post(f"{url}edit/", form | {"config.components": str(second)})
     assert admin.get(url.rstrip("/"))["target"] == "part/1"
