@@ -9,6 +9,7 @@ from pulsvault.accounts.pages import PageRequest, enter_team, member_page
 from pulsvault.forms import SchemaForm, confirm_page, fields_of, form_page
 from pulsvault.paging import page_of
 from routes.models import Delivery
+from routes.retry_offers import retry_offers
 from statuspage import editing, subscribers
 
 
@@ -21,7 +22,7 @@ def overview(request: PageRequest) -> HttpResponse:
         "page": page_of(request, editing.monitors(request.actor)),
         "subscribers": subscribers.confirmed(request.actor).count(),
         "waiting": news.waiting().count(),
-        "retryable": news.retryable().count(),
+        "offer": status_page.news_list_id and retry_offers(request.actor)[status_page.news_list_id],
     }
     return render(request, "statuspage/overview.html", context)
 

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from channels.models import Recipient
+from routes import retry_offers
 from statuspage import broadcasts
 from tests.support.api import mail_to
 from tests.support.database import all_rows
@@ -160,6 +161,15 @@ def test_a_failed_mail_can_be_retried(admin, visitor, mailbox):
     admin.post(f"/deliveries/{admin.get('/deliveries?status=not_delivered')['items'][0]['id']}/retry")
     visitor.wait()
     assert visitor.subjects(ANN) == visitor.subjects(BOB) == ["[Investigating] Acme: Checkout is slow"]
+
+
+def test_of_many_failed_mails_only_the_latest_are_counted(admin, visitor, mailbox, monkeypatch):
+    monkeypatch.setattr(retry_offers, "EXAMINED", 1)
+    visitor.subscribe(ANN, BOB)
+    mailbox.refuse |= {ANN: "550 No", BOB: "550 No"}
+    announce(admin)
+    visitor.wait()
+    assert "At least 1 mail to subscribers could not be delivered" in admin.page("/status-page/")
 
 
 def test_only_news_of_the_same_incident_replaces_a_failed_mail(admin, visitor, mailbox):
