@@ -1,10 +1,9 @@
 """Any of a repository's events. They can only be pushed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated, Any
-from urllib.parse import unquote
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import AfterValidator, Field
 
@@ -14,7 +13,7 @@ from sources.instant.providers.definition import (
     Distinct,
     Registration,
 )
-from sources.instant.providers.github.hooks import PAGE_SIZE, Hooked, arrived
+from sources.instant.providers.github.hooks import PAGE_SIZE, Hooked, arrived, next_link
 from sources.instant.providers.session import Session, accepted
 
 MOST_REDELIVERIES, MOST_ATTEMPTS, MOST_DELIVERY_PAGES = 20, 4, 5
@@ -28,10 +27,10 @@ def _latest_deliveries(session: Session, path: str) -> Iterator[dict[str, Any]]:
         if answer.status == 404:  # a server that keeps no deliveries
             return
         yield from (listed := accepted(answer))
-        following = re.search(r'[?&]cursor=([^&>]+)[^>]*>; rel="next"', answer.headers.get("Link", ""))
+        following = parse_qs(urlsplit(next_link(answer)).query).get("cursor")
         if not following or all(arrived(each["status_code"]) and not each["redelivery"] for each in listed):
             return
-        place = {"cursor": unquote(following[1])}
+        place = {"cursor": following[0]}
 
 
 class Events(Hooked):

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
+from requests.utils import parse_header_links
 
 from pulsvault.inputs import TypedList, matching
 from pulsvault.outbound.http import Answer
@@ -39,8 +40,9 @@ def _repository(text: str) -> str:
     return matching(r"\w[\w-]{0,99}/(?!\.\.?$)[\w.-]{1,100}", "Write a repository as owner/name.")(name)
 
 
-def has_more(answer: Answer) -> bool:
-    return 'rel="next"' in answer.headers.get("Link", "")
+def next_link(answer: Answer) -> str:
+    links = parse_header_links(answer.headers.get("Link", ""))
+    return next((link["url"] for link in links if link.get("rel") == "next"), "")
 
 
 def arrived(status: object) -> bool:
@@ -95,7 +97,7 @@ class Hooked(Definition):
                 why = "The repository does not exist, or the account may not manage its webhooks"
                 raise Problem(Cause.RESOURCE, f"{why} ({answer.status_line})")
             yield from (hook for hook in accepted(answer) if hook["config"].get("url") == ours.callback_url)
-            if not has_more(answer):
+            if not next_link(answer):
                 return
 
     def confirm(self, session: Session, live: Registration) -> bool:

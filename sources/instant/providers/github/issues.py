@@ -12,7 +12,7 @@ from sources.instant.providers.definition import (
     Page,
     Pollable,
 )
-from sources.instant.providers.github.hooks import PAGE_SIZE, Hooked, has_more
+from sources.instant.providers.github.hooks import PAGE_SIZE, Hooked, next_link
 from sources.instant.providers.session import Session, accepted
 
 OVERLAP = timedelta(minutes=1)  # a change can be listed a little after a later one
@@ -58,11 +58,11 @@ class Issues(Hooked, Pollable):
             return Page([], cursor)
         listed = accepted(answer)
         if not is_paging:
-            if has_more(answer):
+            if next_link(answer):
                 return Page([], {"since": since, "reached": since}, more=True)
             listed.reverse()
         changes = [_issue_change(issue) for issue in listed if "pull_request" not in issue]
-        if listed and has_more(answer):
+        if listed and next_link(answer):
             # By time where possible: an update moves an issue to the end, and the rest up across page numbers.
             last = listed[-1]["updated_at"]
             onward = {"since": since, "reached": last, "page": page + 1 if last == reached else 1}
