@@ -14,7 +14,7 @@ from sources.behaviour import behaviour_of
 from sources.credential_forms import NOT_ON_FORMS, shown_settings, store_login
 from sources.filters import SourceFilters
 from sources.kinds import KINDS, MONITOR
-from sources.models import Source
+from sources.models import Source, SourceQuerySet
 from sources.monitors.registry import COMPOSITE
 from sources.monitors.views import component_ticks, unused_settings
 
@@ -23,13 +23,16 @@ def _source(request: PageRequest, pk: int) -> Source:
     return get_object_or_404(Source.objects.visible_to(request.actor), pk=pk)
 
 
+def _filtered(request: PageRequest, slug: str, sources: SourceQuerySet, by: type[PlaceFilters]) -> dict[str, object]:
+    project = request.actor.project(slug) if slug else None
+    filters = by(request.GET, (sources.filter(project=project) if project else sources).defer("config"))
+    return {"project": project, "filters": filters, "page": page_of(request, filters.qs)}
+
+
 @member_page
 def source_list(request: PageRequest, slug: str = "") -> HttpResponse:
-    project = request.actor.project(slug) if slug else None
-    sources = Source.objects.visible_to(request.actor).defer("config")
-    filters = SourceFilters(request.GET, sources.filter(project=project) if project else sources)
-    context = {"project": project, "filters": filters, "page": page_of(request, filters.qs)}
-    return render(request, "sources/list.html", context)
+    sources = Source.objects.visible_to(request.actor)
+    return render(request, "sources/list.html", _filtered(request, slug, sources, SourceFilters))
 
 
 @member_page
@@ -48,11 +51,8 @@ def source_page(request: PageRequest, pk: int) -> HttpResponse:
 
 @member_page
 def expiring(request: PageRequest, slug: str = "") -> HttpResponse:
-    project = request.actor.project(slug) if slug else None
-    sources = Source.objects.visible_to(request.actor).expiring().defer("config")
-    filters = PlaceFilters(request.GET, sources.filter(project=project) if project else sources)
-    context = {"project": project, "filters": filters, "page": page_of(request, filters.qs)}
-    return render(request, "sources/expiring.html", context)
+    sources = Source.objects.visible_to(request.actor).expiring()
+    return render(request, "sources/expiring.html", _filtered(request, slug, sources, PlaceFilters))
 
 
 @member_page

@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import Exists, F, OuterRef, Q
 from django.utils import timezone
 
+from alerts.conditions import FAILING
 from alerts.maintenance.models import Window
 from alerts.models import Alert
 from pulsvault.accounts.models import Team
@@ -128,7 +129,7 @@ def summarise(page: StatusPage) -> Summary:
 def _public_monitors(team: Team) -> list[Any]:
     # An alert that is kept quiet never notifies, and its service is down all the same.
     established = Q(notified_at__isnull=False) | Q(consecutive_failures__gte=OuterRef("threshold"))
-    down = Alert.objects.open().filter(established, source_id=OuterRef("pk"), condition="failing")
+    down = Alert.objects.open().filter(established, source_id=OuterRef("pk"), condition=FAILING)
     public = Source.objects.filter(project__team=team, kind=MONITOR, on_status_page__public=True)
     columns = (
         *("pk", "name", "group", "project_id", "environment", "path"),

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from pulsvault.accounts.pages import PageRequest, follow_link_into, go_back, member_page
+from pulsvault.accounts.pages import PageRequest, go_back, member_page
 from pulsvault.paging import page_of, page_of_history
 from routes.log import LogFilters
 from routes.models import Attempt, Channel, Delivery, Notification
@@ -15,7 +15,6 @@ from routes.outbox import retrying
 
 @member_page
 def delivery_log(request: PageRequest) -> HttpResponse:
-    follow_link_into(request, request.GET.getlist("team"))
     filters = LogFilters(request.GET, Attempt.objects.visible_to(request.actor))
     channels = Channel.objects.filter(route__team=request.actor.team).order_by("route__name", "position")
     names = [

@@ -1,7 +1,6 @@
 """The `http` monitor."""
 
 import re
-from base64 import b64encode
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -13,6 +12,7 @@ from pulsvault.inputs import Paragraph, TypedList, on_one_line, without_nul
 from pulsvault.links import origin
 from pulsvault.outbound import http
 from sources.check import Finding, Outcome
+from sources.credentials.calls import basic
 from sources.monitors.assertions import Assertion
 from sources.monitors.monitor import Monitor
 
@@ -127,8 +127,8 @@ class Web(Monitor):
         url, method, body = self.url, str(self.method), self.body.encode() or None
         headers = {name: value.encode() for name, value in _split(self.headers).items()}
         if start.username:  # as a header, since a redirect's address would not carry it
-            login = f"{unquote(start.username)}:{unquote(start.password or '')}"
-            headers = {"Authorization": b"Basic " + b64encode(login.encode())} | headers
+            login = basic(unquote(start.username), unquote(start.password or ""))
+            headers = {"Authorization": login.encode()} | headers
         sends_secrets, jars = self.sends_secrets(), dict[str, dict[str, str]]()
         for _ in range(MOST_REDIRECTS + 1):
             jar = jars.setdefault(origin(url), {})  # some sites redirect until their cookie comes back
