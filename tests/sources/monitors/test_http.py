@@ -87,6 +87,7 @@ def test_secrets_follow_a_redirect_only_within_their_origin(verdict, server):
     url = first.url.replace("//", "//me:pw@")
     assert verdict("http", url=url, method="post", headers={"X-Key": "k"}, body="b")[0] == "ok"
 
+    assert first.requests[0].headers["Authorization"] == "Basic bWU6cHc="
     assert [request.headers["Cookie"] for request in first.requests + second.requests] == [None, "seen=1", None]
 
     def sent(request):
