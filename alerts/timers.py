@@ -7,16 +7,15 @@ from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from alerts.changes import changing
-from alerts.lifecycle import AT_ONCE, Input
+from alerts.lifecycle import Input
 from alerts.models import NOT_KNOWN_HEARD, SUBJECT, Alert, AlertQuerySet, last_notification_is
 from pulsvault.db import locked, writing
-from pulsvault.worker.jobs import Job
+from pulsvault.worker.jobs import Job, UnhurriedJob
 from routes.models import Channel, Delivery, Status
 from routes.models.outbox import HEARD
 from routes.table import RoutingTable
 
 BATCH, NOTED_AT_ONCE = 200, 1000
-SWEEP_EVERY = timedelta(seconds=10)
 
 
 class Timers(Job):
@@ -49,15 +48,12 @@ def _note_those_heard() -> int:
     return len(ids)
 
 
-class Announcer(Job):
+class Announcer(UnhurriedJob):
     """Announces alerts that fired while no route covered them, once one does."""
 
-    next_sweep = AT_ONCE
+    every = timedelta(seconds=10)
 
-    def step(self) -> datetime | None:
-        now = timezone.now()
-        if now < self.next_sweep:
-            return None
+    def look(self, now: datetime) -> bool:
         noted = _note_those_heard()
         table_of = cache(RoutingTable)
         candidates = _unheard(now).filter(project__team__in=Channel.objects.values("route__team"))
@@ -78,5 +74,4 @@ class Announcer(Job):
                 for alert in alerts:
                     if alert.pk in still_unheard:
                         changes.apply(alert, Input.COVERED)
-        self.next_sweep = now if len(covered) > BATCH or noted == NOTED_AT_ONCE else now + SWEEP_EVERY
-        return self.next_sweep
+        return len(covered) > BATCH or noted == NOTED_AT_ONCE

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from alerts.watching import Observation, observe
 from pulsvault.db import insert_rows, prepared, update_rows
-from sources import schedule, uptime
+from sources import days, schedule
 from sources.check import Outcome
 from sources.models import Result
 
@@ -39,7 +39,7 @@ def record(
     for source in sources:
         source.unverified_at = schedule.unverified_at(source)
     insert_rows(fresh)
-    uptime.roll_up(fresh)
+    days.roll_up(fresh)
     update_rows(sources, [*STATE_FIELDS, *also_save])
     observe(observations)
     return fresh

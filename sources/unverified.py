@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef
-from django.utils import timezone
 
 from alerts.conditions import UNVERIFIED
 from alerts.lifecycle import AT_ONCE
@@ -11,24 +10,20 @@ from alerts.models import Alert
 from alerts.watching import Observation, close, observe
 from pulsvault.accounts.models import Project
 from pulsvault.db import locked, update_rows, writing
-from pulsvault.worker.jobs import Job
+from pulsvault.worker.jobs import UnhurriedJob
 from sources.check import Outcome
 from sources.models import Source, SourceQuerySet
 
 BATCH = 200
-SWEEP_EVERY = timedelta(seconds=10)
 DOWNTIME = timedelta(minutes=5)  # between two sweeps
 SLACK = timedelta(minutes=1)
 
 
-class UnverifiedSources(Job):
+class UnverifiedSources(UnhurriedJob):
     swept_at = awake_since = AT_ONCE
-    has_more = False
+    every = timedelta(seconds=10)
 
-    def step(self) -> datetime | None:
-        now = timezone.now()
-        if now < self.swept_at + SWEEP_EVERY and not self.has_more:
-            return None
+    def look(self, now: datetime) -> bool:
         if now - self.swept_at > DOWNTIME:
             self.awake_since = now
         alerts = Alert.objects.open().filter(condition=UNVERIFIED)
@@ -43,9 +38,9 @@ class UnverifiedSources(Job):
             .exclude(store__failing=True)  # the store alerts for them all
             .filter(~Exists(alerts.filter(source_id=OuterRef("pk"))))
         )
-        self.has_more = BATCH in (self._tell(verified, now, False), self._tell(unreported, now, True))
+        has_more = BATCH in (self._tell(verified, now, False), self._tell(unreported, now, True))
         self.swept_at = now
-        return now if self.has_more else None
+        return has_more
 
     def _tell(self, sources: SourceQuerySet, now: datetime, unverified: bool) -> int:
         if not (chosen := list(sources.values_list("pk", flat=True)[:BATCH])):

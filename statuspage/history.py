@@ -14,9 +14,9 @@ from django.utils.safestring import SafeString, mark_safe
 
 from pulsvault.db import update_rows, writing
 from pulsvault.wording import counted
+from pulsvault.worker.jobs import UnhurriedJob
 from sources.models import Day
 from sources.uptime import DAYS, Bar, percentage
-from statuspage.jobs import UnhurriedJob
 from statuspage.models import PublicMonitor
 
 # Places in the bar. Yesterday can still get the result of a check that ran over midnight.

@@ -12,9 +12,9 @@ from alerts.maintenance.models import Window
 from channels.message import Phase
 from pulsvault.db import writing
 from pulsvault.wording import dated
+from pulsvault.worker.jobs import UnhurriedJob
 from routes.outbox.lanes import lock_outbox
 from statuspage.broadcasts import broadcast
-from statuspage.jobs import UnhurriedJob
 from statuspage.models import MaintenanceNotice, StatusPage
 
 

@@ -17,11 +17,11 @@ from pulsvault.accounts.tokens import digest
 from pulsvault.db import relock, writing
 from pulsvault.inputs import Input
 from pulsvault.links import public_link
+from pulsvault.worker.jobs import UnhurriedJob
 from routes import lists
 from routes.outbox.lanes import lock_outbox
 from routes.standalone import standalone
 from statuspage.broadcasts import subscriber_links
-from statuspage.jobs import UnhurriedJob
 from statuspage.models import StatusPage, Subscriber
 
 CONFIRM_WITHIN = timedelta(days=2)

@@ -118,7 +118,7 @@ class _GuardedConnection(HTTPConnection):
     def request(self, *args: Any, **kwargs: Any) -> None:
         """Sends the head and the body together, which saves both sides a packet and a wake-up."""
         self.last_used = time.monotonic()
-        self._unsent = pieces = []
+        self._unsent = pieces = list[bytes]()
         try:
             super().request(*args, **kwargs)
         finally:

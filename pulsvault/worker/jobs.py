@@ -12,6 +12,8 @@ from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
+from django.utils import timezone
+
 from pulsvault.db import UNAVAILABLE, write_turn
 from pulsvault.worker.wake import EVERY_JOB
 
@@ -47,6 +49,26 @@ class Job(ABC):
 
     def collect(self) -> None:  # noqa: B027 - only a job with a pool has anything to collect
         """Records finished work without starting more."""
+
+
+class UnhurriedJob(Job):
+    """Looks for work only so often. Every alert wakes every job, and must not pay for these."""
+
+    every: timedelta
+    _looked_at: datetime | None = None
+
+    @abstractmethod
+    def look(self, now: datetime) -> bool:
+        """Does a little of what is due, and says whether to look again at once."""
+
+    def step(self) -> datetime | None:
+        now = timezone.now()
+        if self._looked_at and self._looked_at <= now < self._looked_at + self.every:
+            return None
+        if self.look(now):
+            return now
+        self._looked_at = now
+        return None
 
 
 class PooledJob(Job, Generic[Work, Done]):

@@ -1,17 +1,21 @@
 """Every address that can be read, from the URL configuration, filled in with the rows that have the longest past."""
 
 import re
+from itertools import chain
 
 from django.db.models import Count
 
 from alerts.maintenance.models import Window
 from alerts.models import Alert
 from channels.models import Destination
+from channels.registry import KINDS as CHANNEL_KINDS
 from pulsvault.accounts.models import ApiToken, Membership, Project, Team
 from pulsvault.admin_site import site
 from routes.models import Attempt, Channel, Delivery, Notification, PathAssignment, Route
+from sources.instant.providers.registry import DEFINITIONS
 from sources.models import Source
 from sources.monitors.models import PingAddress
+from sources.monitors.registry import TYPES
 from statuspage.models import Announcement
 from tests.benchmarks.wide.seeding import MEMBER
 from tests.support.access import everything_served
@@ -48,6 +52,7 @@ QUERIES = {
     "admin/routes/delivery/": ["status__exact=not_delivered", "q=nothing"],
     "admin/sources/result/": ["outcome__exact=failed", "q=nothing", "p=20"],
 }
+KINDS = {"<kind>": CHANNEL_KINDS, "instant/new/<provider>": DEFINITIONS, "monitors/new/<provider>": TYPES}
 # What these cost depends on which projects are within reach.
 ALSO_AS_MEMBER = re.compile(r"(v1/)?(alerts|sources|deliveries|notifications/log|coverage|integrations|instant)/?")
 
@@ -83,8 +88,7 @@ def _samples():
 
 def _filled(route, samples):
     """Nothing for an admin page of a table that is empty."""
-    words = {"slug": "acme" if route.startswith("status/") else "shop", "kind": "webhook"}
-    words["provider"] = "github.issues" if route.startswith("instant/") else "http"
+    words = {"slug": "acme" if route.startswith("status/") else "shop"}
     if "<path:object_id>" in route:
         [model] = (each for each in site._registry if route.startswith("admin/{}/{}/".format(*_names(each))))
         if not (words.setdefault("object_id", model.objects.order_by("pk").values_list("pk", flat=True).last())):
@@ -102,6 +106,13 @@ def _names(model):
     return model._meta.app_label, model._meta.model_name
 
 
+def _for_each_kind(route):
+    for placeholder, names in KINDS.items():
+        if placeholder in route:
+            return [re.sub("<kind>|<provider>", name, route) for name in names]
+    return [route]
+
+
 def every_read():
     """(label, path, whether a member asks instead of the admin)."""
     busiest, samples = _samples()
@@ -109,7 +120,7 @@ def every_read():
     lengths = {name: model.objects.count() for name, model in lists.items()} | {"results": busiest.n}
     routes, reads = sorted(route for method, route in everything_served() if method == "GET"), []
     assert QUERIES.keys() <= set(routes)
-    for route in routes:
+    for route in chain.from_iterable(map(_for_each_kind, routes)):
         if LEFT_OUT.match(route) or (path := _filled(route, samples)) is None:
             continue
         for query in ["", *(f"?{each}" for each in QUERIES.get(route, []))]:
