@@ -52,7 +52,12 @@ QUERIES = {
     "admin/routes/delivery/": ["status__exact=not_delivered", "q=nothing"],
     "admin/sources/result/": ["outcome__exact=failed", "q=nothing", "p=20"],
 }
-KINDS = {"<kind>": CHANNEL_KINDS, "instant/new/<provider>": DEFINITIONS, "monitors/new/<provider>": TYPES}
+KINDS = {
+    "channels/new/<kind>": [name for name, kind in CHANNEL_KINDS.items() if kind.can_be_typed_into_route],
+    "integrations/new/<kind>": CHANNEL_KINDS,
+    "instant/new/<provider>": DEFINITIONS,
+    "monitors/new/<provider>": TYPES,
+}
 # What these cost depends on which projects are within reach.
 ALSO_AS_MEMBER = re.compile(r"(v1/)?(alerts|sources|deliveries|notifications/log|coverage|integrations|instant)/?")
 
