@@ -249,13 +249,26 @@ class Migration(migrations.Migration):
             ],
             options={
                 "indexes": [
+                    models.Index(fields=["team", "id", "project_id", "event_type", "status"], name="attempt_log"),
                     models.Index(
-                        fields=["team", "id", "project_id", "channel_id", "event_type", "status"], name="attempt_log"
+                        condition=models.Q(("status", "failed")),
+                        fields=["team", "id", "project_id", "event_type", "status"],
+                        name="failed_attempt_log",
+                    ),
+                    models.Index(
+                        fields=["team", "channel_id", "id", "project_id", "event_type", "status"],
+                        name="attempt_channel",
                     ),
                     models.Index(
                         condition=models.Q(("status", "failed")),
-                        fields=["team", "id", "project_id", "channel_id", "event_type", "status"],
-                        name="attempt_failed",
+                        fields=["team", "channel_id", "id", "project_id", "event_type", "status"],
+                        name="failed_attempt_channel",
+                    ),
+                    models.Index(fields=["team", "event_type", "id", "project_id", "status"], name="attempt_event"),
+                    models.Index(
+                        condition=models.Q(("status", "failed")),
+                        fields=["team", "event_type", "id", "project_id", "status"],
+                        name="failed_attempt_event",
                     ),
                 ],
             },

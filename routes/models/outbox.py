@@ -223,7 +223,12 @@ class AttemptQuerySet(models.QuerySet["Attempt"]):
         return mine.prefetch_related(models.Prefetch("delivery", brief)).order_by("-pk")
 
 
-_LOG_INDEX = ["team", "id", "project_id", "channel_id", "event_type", "status"]  # its order, then its filters
+# The log in its order, whole and by each filter. What else narrows it follows the id, so that no row is read.
+_LOG_INDEXES = {
+    "log": ["team", "id", "project_id", "event_type", "status"],
+    "channel": ["team", "channel_id", "id", "project_id", "event_type", "status"],
+    "event": ["team", "event_type", "id", "project_id", "status"],
+}
 
 
 class Attempt(models.Model):
@@ -249,8 +254,9 @@ class Attempt(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=_LOG_INDEX, name="attempt_log"),
-            models.Index(fields=_LOG_INDEX, condition=Q(status="failed"), name="attempt_failed"),
+            models.Index(fields=fields, condition=condition, name=f"{which}_{name}")
+            for name, fields in _LOG_INDEXES.items()
+            for which, condition in {"attempt": None, "failed_attempt": Q(status="failed")}.items()
         ]
 
     def __str__(self) -> str:

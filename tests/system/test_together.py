@@ -1,8 +1,11 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psycopg
 import pytest
 
+from pulsvault.db import write_turn, writes_first
 from tests.support.api import RemoteApi, result
 from tests.support.postgresql import sql
 from tests.support.waiting import eventually
@@ -43,3 +46,23 @@ def test_a_source_that_someone_holds_keeps_no_other_waiting(installation):
             RemoteApi(api.url, api.token).report("ok", "free")
         assert not any(each.done() for each in stuck)
     assert [each.result()["accepted"] for each in stuck] == [1] * 4
+
+
+@pytest.mark.sqlite
+def test_the_worker_writes_before_the_requests_that_are_waiting(settings, tmp_path):
+    settings.DATA_DIR, order = tmp_path, []
+
+    def write(name):
+        writes_first.set(name == "worker")
+        with write_turn():
+            order.append(name)
+
+    def waiting():
+        files = {str(path.stat().st_ino) for path in tmp_path.glob("*.lock")}
+        return sum(inode in files for inode in re.findall(r"-> FLOCK.*:(\d+) ", Path("/proc/locks").read_text()))
+
+    with ThreadPoolExecutor(3) as pool, write_turn():
+        for number, name in enumerate(["request", "request", "worker"], 1):
+            pool.submit(write, name)
+            eventually(lambda number=number: waiting() == number)
+    assert order == ["worker", "request", "request"]

@@ -31,7 +31,7 @@ _PLACES = ["environment=staging", "project=labs", "path=web/search", "path=nothi
 _ALERTS = [*_PLACES, "status=resolved", "status=all", *(f"status=all&{each}" for each in _PLACES)]
 _SOURCES = [*_PLACES, "kind=monitor", "outcome=failed", "state=unverified"]
 _LOG = ["status=failed", "channel_id=1", "channel_id=999", "event_type=check.failing", "event_type=route.test"]
-_LOG += ["event_type=nothing", "status=failed&channel_id=1"]
+_LOG += ["event_type=nothing", "event_type=check.failing,route.test", "status=failed&channel_id=1"]
 # A name in braces stands for the page or the offset nine tenths of the way down that list.
 QUERIES = {
     "alerts/": [*_ALERTS, "status=resolved&page=20", "status=all&page={alerts}"],
