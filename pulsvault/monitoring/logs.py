@@ -25,6 +25,8 @@ class OnlyNews(logging.Filter):
     """A probe has been given its answer, and a bad request is the client's to hear about."""
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if record.name == "gunicorn.http.wsgi":  # Django leaves it to the server to drop the body for a HEAD
+            return not str(record.msg).startswith("WSGI app sent body bytes")
         if record.name == "gunicorn.error":
             return not str(record.msg).startswith("Invalid request from")
         return bool(record.exc_info) or _route(record) != "/healthz"

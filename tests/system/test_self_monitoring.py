@@ -34,6 +34,13 @@ def raw(installation, request):
         return int(connection.recv(100).split()[1])
 
 
+def test_a_probe_with_head_is_not_logged(running):
+    # The second answer on a connection shows that the first request is over.
+    with requests.Session() as probe:
+        assert [probe.head(f"{running.url}/livez").status_code for _ in range(2)] == [200, 200]
+    assert "HEAD" not in running.output
+
+
 def test_a_chunked_body_is_read_up_to_the_limit(running):
     def post(*chunks):
         return running.api.session.post(f"{running.url}/v1/results", data=iter(chunks))
