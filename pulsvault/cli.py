@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from contextlib import nullcontext
-from importlib import import_module
+from importlib import import_module, metadata
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
@@ -16,6 +16,9 @@ from pulsvault.server import listener
 
 
 def main() -> None:
+    if sys.argv[1:] in (["--version"], ["version"]):  # Django would give its own
+        print(f"PulsVault {metadata.version('pulsvault')}")
+        return
     gc.set_threshold(20_000)  # a batch makes thousands of objects that are about to go anyway
     with throw_away_settings() if sys.argv[1:2] == ["demo"] else nullcontext():
         _run()

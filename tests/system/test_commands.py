@@ -1,10 +1,12 @@
 import socket
 import stat
+import tomllib
 
 import pytest
 import requests
 
 from tests.support.installation import ADMIN, PASSWORD
+from tests.support.packaging import ROOT
 
 
 def assert_refused(finished, cause):
@@ -50,6 +52,15 @@ def test_a_database_that_does_not_answer_stops_a_command(installation):
     url = f"postgresql://vault@127.0.0.1:{installation.port}/vault"
     assert_refused(installation.run("token", ADMIN, "--team", "acme", DATABASE_URL=url), "DATABASE_URL")
     assert list(installation.data.glob("*.key")) == []
+
+
+def test_the_version_is_pulsvaults_own(installation):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert installation.run("--version").stdout == f"PulsVault {version}\n"
+
+
+def test_createsuperuser_points_to_adduser(installation):
+    assert_refused(installation.run("createsuperuser", "--noinput", "--email", ADMIN), "pulsvault adduser")
 
 
 def test_adduser_and_token_work_before_the_first_serve(installation):
