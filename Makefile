@@ -3,10 +3,13 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-postgresql lint bench drill
+.PHONY: run demo test test-postgresql lint bench drill
 
 run: .venv/.run
 	@exec $(BIN)/pulsvault serve $(ARGS)
+
+demo: .venv/.run
+	@exec $(BIN)/pulsvault demo $(ARGS)
 
 test: .venv/.dev
 	$(PYTEST) $(ARGS)
