@@ -59,13 +59,15 @@ def test_throttled(admin, worker, service):
 
 
 @pytest.mark.parametrize("how", ["fails", "hangs", "drips", "resets"])
-def test_a_temporary_failure_is_tried_again(admin, worker, service, short_deadline, how):
+def test_a_temporary_failure_is_tried_again(admin, worker, service, request, how):
+    if times_out := how in ("hangs", "drips"):
+        request.getfixturevalue("short_deadline")
     service.behave(how)
     admin.fire()
     worker.settle()
     failed = delivery(admin)
     assert (failed["status"], wait_of(failed)) == ("retrying", timedelta(seconds=30))
-    assert ("in time" in failed["error"]) == (how in ("hangs", "drips"))
+    assert ("in time" in failed["error"]) == times_out
     service.behave("accepts")
     worker.after(30)
     assert (delivery(admin)["status"], delivery(admin)["attempts"]) == ("delivered", 2)
