@@ -165,7 +165,8 @@ _sqlite = {
         # A deferred transaction that starts to write fails at once when another writer was first.
         "transaction_mode": "IMMEDIATE",
         "timeout": 20,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # Results rewrite the same pages again and again, so a longer log means less to copy from it.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=4000",
     },
 }
 DATABASES = {"default": {**(_postgresql or _sqlite), "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}

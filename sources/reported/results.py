@@ -29,6 +29,10 @@ REASONS = {
     Outcome.FAILED: "A failure was reported",
     Outcome.INCONCLUSIVE: "The check was reported as inconclusive",
 }
+_NEEDED = [
+    *("project", "environment", "path", "kind", "provider", "store", "target", "group", "runbook_url", "episode"),
+    *("enabled", "threshold", "interval_seconds", "watched_since", "pruned_through", *history.STATE_FIELDS),
+]
 Place = tuple[int, str, str]  # project id, path, environment
 
 
@@ -117,7 +121,7 @@ def _places_nearby(project_ids: Collection[int], paths: Collection[str]) -> "Que
 
 @prepared
 def _lock_nearby(project_ids: Collection[int], paths: Collection[str]) -> QuerySet[Source]:
-    return locked(_nearby(project_ids, paths))
+    return locked(_nearby(project_ids, paths)).only(*_NEEDED)
 
 
 def sources_at(places: Sequence[Place], threshold: int) -> dict[Place, Source]:
