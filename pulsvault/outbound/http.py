@@ -5,6 +5,7 @@ import math
 import re
 import resource
 import socket
+import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -123,7 +124,9 @@ class _GuardedConnection(HTTPConnection):
             super().request(*args, **kwargs)
         finally:
             self._unsent = None
-        self.send(b"".join(pieces))
+        # A server may refuse a large body and hang up. Without TLS, urllib3 itself goes on to read that answer.
+        with suppress(ssl.SSLEOFError):
+            self.send(b"".join(pieces))
 
     def send(self, data: Any) -> None:
         if self._unsent is None:

@@ -135,6 +135,21 @@ def test_a_body_shorter_than_declared_is_no_answer(server):
         http.request("GET", server(cut_short).url)
 
 
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_refusal_that_comes_before_a_large_body_is_sent_is_heard(server_tls, ca, scheme):
+    def refuse():
+        plain, _ = listener.accept()
+        with server_tls.wrap_socket(plain, server_side=True) if scheme == "https" else plain as connection:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or closing would discard the answer
+            connection.recv(500)
+            connection.sendall(b"HTTP/1.1 413 Too Large\r\nContent-Length: 0\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse, daemon=True).start()
+        url, pem = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}", ca.cert_pem.bytes().decode()
+        assert http.request("POST", url, body=b"x" * 9_000_000, ca_certificate=pem).status == 413
+
+
 def test_the_deadline_holds_over_tls_and_on_a_kept_connection(server, ca, short_deadline):
     listener, pem = server(drip_body, ca=ca), ca.cert_pem.bytes().decode()
     ports = []
