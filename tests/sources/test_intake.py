@@ -77,8 +77,9 @@ def test_odd_text_is_fitted_and_not_refused(admin):
     assert [(len(each["path"]) <= 255, len(each["error"]) <= 2000) for each in admin.alerts()] == [(True, True)] * 2
 
 
-def test_a_group_of_5000(admin):
-    post(admin, *(alert(instance=str(number)) for number in range(5000)))
+def test_a_group_of_5000(admin, django_assert_max_num_queries):
+    with django_assert_max_num_queries(1000):
+        post(admin, *(alert(instance=str(number)) for number in range(5000)))
     assert admin.get("/alerts?status=firing")["count"] == 5000
 
 

@@ -102,6 +102,12 @@ def test_a_thousand_results_take_a_few_queries(admin, receiver, django_assert_ma
     assert admin.get("/alerts?status=firing")["count"] == admin.get("/deliveries?status=queued")["count"] == 1000
 
 
+def test_no_column_is_fetched_for_each_source(admin, django_assert_max_num_queries):
+    for age, outcome in [(30, "failed"), (20, "inconclusive"), (10, "ok")]:
+        with django_assert_max_num_queries(40):
+            post(admin, *(result(outcome, f"job/{n}", observed_at=ago(age), interval_seconds=60) for n in range(50)))
+
+
 def test_an_overtaken_or_repeated_result_changes_no_setting(admin, clock):
     admin.report("ok", observed_at=ago(10), threshold=3, interval_seconds=60)
     for seconds in (10, 20):
@@ -121,7 +127,7 @@ def test_a_source_that_is_deleted_just_before_it_is_locked_is_made_again(admin):
     deleted = []
 
     def delete_after_the_first_look(execute, sql, *args):
-        if not deleted and '"sources_source"."config"' in sql:
+        if not deleted and '"sources_source"."threshold"' in sql:
             deleted.append(True)
             Source.objects.all().delete()
         return execute(sql, *args)
