@@ -115,7 +115,8 @@ class PooledJob(Job, Generic[Work, Done]):
     def _let_answers_gather(self) -> None:
         """A transaction that vies with a busy pool for the interpreter holds its locks several times as long."""
         seen, gives_up = 0, time.monotonic() + GATHER_SECONDS
-        while seen < (seen := len(self._finished)) < self.in_flight and time.monotonic() < gives_up:
+        while seen < len(self._finished) < self.in_flight and time.monotonic() < gives_up:
+            seen = len(self._finished)
             self._all_answered.wait(LULL_SECONDS)
 
     def collect(self) -> None:
