@@ -100,7 +100,7 @@ def heard(site):
         assert rig.callback()[0].startswith(f"{site.public}/callbacks/")
         rig.change()
         eventually(lambda: rig.forwarded() and len(receiver.heard()) >= 2 and len(site.mailbox.mails) >= 3)
-        assert rig.health()["last_notification_at"]
+        eventually(lambda: rig.health()["last_notification_at"])  # a poll may have found the change before its push
         yield [request.body.decode() for request in receiver.requests]
 
 

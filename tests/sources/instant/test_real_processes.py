@@ -12,7 +12,7 @@ def test_all_five_subscribe_forward_and_stop_through_pulsvault_serve(installatio
         eventually(lambda: all(rig.status() == "active" for rig in rigs))
         happened = [[rig.change(), rig.change()] for rig in rigs]
         eventually(lambda: [rig.forwarded() for rig in rigs] == happened)
-        assert all(rig.health()["last_notification_at"] for rig in rigs)
+        eventually(lambda: all(rig.health()["last_notification_at"] for rig in rigs))
 
         secrets = [rig.provider.secret for rig in rigs] + [token for rig in rigs for token in rig.provider.tokens]
         secrets += [part.rpartition("/")[2] for rig in rigs for part in rig.callback()]
