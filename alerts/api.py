@@ -9,7 +9,7 @@ from alerts import incident, quieting
 from alerts.filters import AlertFilters
 from alerts.models import Alert
 from pulsvault.accounts.access import Actor
-from pulsvault.api.common import ApiRequest, Listing, Paging, documented, filtered
+from pulsvault.api.common import ApiRequest, Listing, Paging, documented, refuse_bad_filters
 from pulsvault.links import public_link
 from routes.api.deliveries import DeliveryOut, delivery_out
 
@@ -71,8 +71,8 @@ def _alert(request: ApiRequest, id: int) -> Alert:
 @router.get("/alerts", response=Listing[AlertOut], openapi_extra=documented(AlertFilters))
 def list_alerts(request: ApiRequest, paging: Query[Paging]) -> Listing[AlertOut]:
     """Open alerts, the most urgent first, unless `status` says otherwise."""
-    alerts = filtered(AlertFilters, request, Alert.objects.visible_to(request.auth).for_display())
-    return paging.listing(alerts, lambda alert: alert_out(request.auth, alert))
+    refuse_bad_filters(filters := AlertFilters(request.GET, Alert.objects.visible_to(request.auth)))
+    return paging.listing_of_runs(filters.runs(), lambda alert: alert_out(request.auth, alert))
 
 
 @router.get("/alerts/{int:id}", response=IncidentOut)

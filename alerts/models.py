@@ -2,7 +2,8 @@ from dataclasses import fields
 from datetime import datetime, timedelta
 
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import Case, Exists, F, OuterRef, Q, When
+from django.db.models.functions import Upper
 from django.utils import timezone
 
 from alerts import lifecycle
@@ -11,6 +12,7 @@ from alerts.lifecycle import Policy, State, Status
 from alerts.next_step import next_step
 from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import Project
+from pulsvault.filters import PathKey
 from pulsvault.wording import clock
 from routes import models as outbox
 from routes.models import Severity
@@ -19,6 +21,9 @@ from routes.models.outbox import HEARD
 SUBJECT = "alert"
 STATE_FIELDS = [field.name for field in fields(State)]
 OPEN = Q(resolved_at__isnull=True)
+PAST_BY_TIME, PAST_BY_PLACE = Q(resolved_at__isnull=False), Q(status=Status.RESOLVED)
+FEW = 5000
+LISTED_BY = ["resolved_at", "id", "status", "environment", "path"]  # the order and the filters, so that no row is read
 NOT_FAILING = ~Q(condition=FAILING)  # the few among many, which an index keeps apart
 
 
@@ -55,8 +60,19 @@ class AlertQuerySet(models.QuerySet["Alert"]):
     def open(self) -> "AlertQuerySet":
         return self.filter(OPEN)
 
+    def past(self, place: Q) -> "AlertQuerySet":
+        """The resolved ones there. A few are best found by their place and sorted, and many by walking back in time.
+
+        Neither database can tell which these are. So each way has partial indexes under its own spelling of resolved.
+        """
+        by_place = self.filter(PAST_BY_PLACE, place)
+        if not by_place[FEW:].exists():
+            return by_place
+        # PostgreSQL takes a bare expression for rare, and would read the whole table.
+        return self.filter(PAST_BY_TIME, Case(When(place, then=True), default=False) if place else Q())
+
     def for_display(self) -> "AlertQuerySet":
-        flag = models.Case(models.When(reached_nobody(), then=True), default=False)
+        flag = Case(When(reached_nobody(), then=True), default=False)
         return self.select_related("project").annotate(reached_nobody=flag)
 
 
@@ -116,11 +132,10 @@ class Alert(models.Model):
                 condition=OPEN,
                 name="alert_verdict",
             ),
-            # In the list's order, with all that it is filtered by.
+            models.Index(fields=[*LISTED_BY, "project"], condition=PAST_BY_TIME, name="alert_past"),
+            models.Index("project", PathKey("path"), *LISTED_BY, condition=PAST_BY_PLACE, name="alert_past_path"),
             models.Index(
-                fields=["resolved_at", "id", "project", "environment", "path"],
-                condition=Q(resolved_at__isnull=False),
-                name="alert_past",
+                "project", Upper("environment"), *LISTED_BY, condition=PAST_BY_PLACE, name="alert_past_environment"
             ),
             models.Index(fields=["project", "event_type"], condition=NOT_FAILING, name="alert_not_failing"),
         ]

@@ -7,14 +7,15 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from alerts import incident, quieting
-from alerts.filters import ALL, AlertFilters
+from alerts.filters import AlertFilters
 from alerts.lifecycle import Status
 from alerts.models import Alert
 from alerts.verdict import tallies, unheard
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.pages import PageRequest, came_from, follow_link_into, go_back, member_page
 from pulsvault.errors import Conflict, Invalid
-from pulsvault.paging import PAGE_SIZE, page_of, page_of_history
+from pulsvault.history import page_of_history
+from pulsvault.paging import PAGE_SIZE, page_of
 from pulsvault.wording import counted
 
 Action = Callable[[Actor, Collection[int]], None]
@@ -31,15 +32,16 @@ def alert_list(request: PageRequest, slug: str = "") -> HttpResponse:
     alerts = Alert.objects.filter(project=project) if project else Alert.objects.visible_to(request.actor)
     filters = AlertFilters(request.GET, alerts)
     verdict = tallies(alerts)
-    shown = tallies(filters.alerts) if filters.active() else verdict
-    rows, with_past = filters.alerts.for_display(), filters.active().get("status") in (Status.RESOLVED, ALL)
+    resolved_only = filters.active().get("status") == Status.RESOLVED
+    shown = tallies(alerts.none() if resolved_only else filters.alerts) if filters.active() else verdict
+    runs = filters.runs()
     context = {
         "project": project,
         "filters": filters,
-        "page": page_of_history(request, rows) if with_past else page_of(request, rows, shown.total.open),
+        "page": page_of_history(request, *runs) if filters.with_past else page_of(request, runs[0], shown.total.open),
         "verdict": verdict,
         "unheard": unheard(alerts),
-        "hidden": 0 if filters.active().get("status") == Status.RESOLVED else verdict.total.open - shown.total.open,
+        "hidden": 0 if resolved_only else verdict.total.open - shown.total.open,
         "hidden_in_production": verdict.in_production - shown.in_production,
     }
     return render(request, "alerts/list.html", context)

@@ -4,7 +4,9 @@ from typing import Any
 
 import django_filters
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Upper
+from django.db.models.lookups import Exact, GreaterThanOrEqual, LessThan
 
 from pulsvault.inputs import clean_path, split_typed_list
 
@@ -31,21 +33,50 @@ class _PathField(forms.CharField):
             raise forms.ValidationError(str(error)) from None
 
 
+class PathKey(Func):
+    """A path with its ASCII letters in capitals and a closing slash. In byte order, all under a path is one range."""
+
+    template = "(UPPER(%(expressions)s%(in_byte_order)s) || '%(end)s')"
+    output_field = TextField()
+
+    def __init__(self, path: str | Value, end: str = "/") -> None:
+        super().__init__(path, end=end, in_byte_order="")
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, in_byte_order=' COLLATE "C"')
+
+
+def _under(path: str) -> Q:
+    """That path and everything under it, in whole segments."""
+    first, beyond = (PathKey(Value(path), end) for end in "/0")  # 0 is the character after the slash
+    return Q(GreaterThanOrEqual(PathKey("path"), first), LessThan(PathKey("path"), beyond))
+
+
+def _in_environment(name: str) -> Q:
+    """Unlike `iexact`, this is the same expression on both databases, so that one index serves."""
+    return Q(Exact(Upper("environment"), Upper(Value(name))))
+
+
+_PLACE = {"environment": _in_environment, "path": _under}
+
+
 class PathFilter(django_filters.Filter):
-    """A path and everything under it, in whole segments, as routes match them."""
-
     field_class = _PathField
-
-    def filter(self, rows: QuerySet[Any], path: str) -> QuerySet[Any]:
-        return rows.filter(Q(path=path) | Q(path__startswith=f"{path}/")) if path else rows
 
 
 class PlaceFilters(django_filters.FilterSet):
-    """For rows with a project, an environment and a path."""
+    """For rows with a project, an environment and a path. Letter case is ignored."""
 
     project = django_filters.CharFilter("project__slug", "iexact", max_length=50, label="Project")
-    environment = django_filters.CharFilter(lookup_expr="iexact", max_length=100, label="Environment")
-    path = PathFilter(max_length=255, label="Path")
+    environment = django_filters.CharFilter(method="by_place", max_length=100, label="Environment")
+    path = PathFilter(method="by_place", max_length=255, label="Path")
+
+    def by_place(self, rows: QuerySet[Any], name: str, value: str) -> QuerySet[Any]:
+        return rows.filter(_PLACE[name](value))
+
+    def place(self) -> Q:
+        """The environment and the path, as one condition."""
+        return Q(*(_PLACE[name](value) for name, value in self.active().items() if name in _PLACE))
 
     def active(self) -> dict[str, str]:
         """The filters in force. One that makes no sense is left out, and its field says why."""

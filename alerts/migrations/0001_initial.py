@@ -1,5 +1,8 @@
 import django.db.models.deletion
+import django.db.models.functions.text
 from django.db import migrations, models
+
+import pulsvault.filters
 
 
 class Migration(migrations.Migration):
@@ -139,8 +142,36 @@ class Migration(migrations.Migration):
             model_name="alert",
             index=models.Index(
                 condition=models.Q(("resolved_at__isnull", False)),
-                fields=["resolved_at", "id", "project", "environment", "path"],
+                fields=["resolved_at", "id", "status", "environment", "path", "project"],
                 name="alert_past",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                models.F("project"),
+                pulsvault.filters.PathKey("path"),
+                models.F("resolved_at"),
+                models.F("id"),
+                models.F("status"),
+                models.F("environment"),
+                models.F("path"),
+                condition=models.Q(("status", "resolved")),
+                name="alert_past_path",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="alert",
+            index=models.Index(
+                models.F("project"),
+                django.db.models.functions.text.Upper("environment"),
+                models.F("resolved_at"),
+                models.F("id"),
+                models.F("status"),
+                models.F("environment"),
+                models.F("path"),
+                condition=models.Q(("status", "resolved")),
+                name="alert_past_environment",
             ),
         ),
         migrations.AddIndex(

@@ -1,6 +1,6 @@
 """What every app's API operations share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from pulsvault.accounts.access import Actor
 from pulsvault.errors import Invalid
-from pulsvault.paging import part_of, total
+from pulsvault.paging import part_of
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
@@ -37,17 +37,28 @@ class Paging(BaseModel):
         return part_of(rows, self.offset, self.limit)
 
     def listing(self, rows: QuerySet[Row], describe: Callable[[Row], Item]) -> Listing[Item]:
-        return Listing(items=[describe(row) for row in self.rows(rows)], count=total(rows))
+        return self.listing_of_runs([rows], describe)
+
+    def listing_of_runs(self, runs: Sequence[QuerySet[Row]], describe: Callable[[Row], Item]) -> Listing[Item]:
+        """Lists that follow each other, as one."""
+        rows, count = list[Row](), 0
+        for run in runs:
+            rows += part_of(run, max(self.offset - count, 0), self.limit - len(rows))
+            count += run.count()
+        return Listing(items=[describe(row) for row in rows], count=count)
+
+
+def refuse_bad_filters(filter_set: FilterSet) -> None:
+    # A misspelt filter would otherwise give an answer that looks filtered.
+    if unknown := sorted(set(filter_set.data or ()) - filter_set.filters.keys() - Paging.model_fields.keys()):
+        raise Invalid(dict.fromkeys(unknown, f"Unknown filter. There are: {', '.join(filter_set.filters)}."))
+    if not filter_set.is_valid():
+        raise Invalid({field: " ".join(messages) for field, messages in filter_set.errors.items()})
 
 
 def filtered(filters: type[FilterSet], request: HttpRequest, rows: QuerySet[Row]) -> QuerySet[Row]:
     """Applies the filters that the matching page uses."""
-    filter_set = filters(request.GET, rows)
-    # A misspelt filter would otherwise give an answer that looks filtered.
-    if unknown := sorted(request.GET.keys() - filter_set.filters.keys() - Paging.model_fields.keys()):
-        raise Invalid(dict.fromkeys(unknown, f"Unknown filter. There are: {', '.join(filter_set.filters)}."))
-    if not filter_set.is_valid():
-        raise Invalid({field: " ".join(messages) for field, messages in filter_set.errors.items()})
+    refuse_bad_filters(filter_set := filters(request.GET, rows))
     matching: QuerySet[Row] = filter_set.qs
     return matching
 

@@ -13,7 +13,8 @@ from channels.models import Destination
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, follow_link_into, go_back, member_page
 from pulsvault.errors import Invalid
-from pulsvault.paging import PAGE_SIZE, page_of_history
+from pulsvault.history import page_of_history
+from pulsvault.paging import PAGE_SIZE
 from pulsvault.wording import counted
 from sources.instant import editing, metrics, reading
 from sources.instant.charts import TITLES, charts

@@ -3,9 +3,13 @@
 import html
 import re
 
+import pytest
+
+from alerts import models as alert_models
 from alerts.models import Alert
-from pulsvault import admin_site, paging
+from pulsvault import admin_site, history
 from routes import retry_offers
+from sources.models import Result, Source
 from tests.support.api import webhook
 from tests.support.http import reply
 
@@ -27,17 +31,82 @@ def test_every_part_of_all_alerts_has_the_open_ones_and_then_the_last_resolved(a
             assert ([each["path"] for each in found["items"]], found["count"]) == (expected[offset:][:limit], 6)
 
 
-def test_a_page_counts_history_only_a_little_ahead_and_the_api_counts_all(admin, monkeypatch):
-    monkeypatch.setattr(paging, "COUNTED_AHEAD", 60)
-    admin.fire(*(f"job/{number}" for number in range(110)))
-    admin.report("ok", *(f"job/{number}" for number in range(80)))
-    pages = {number: admin.page(f"/alerts/?status=all&page={number}") for number in (1, 2, 3, 9)}
-    ranges = [re.search(r"<span>(\d+.\d+ of .*?)</span>", page)[1].split(" of ")[1] for page in pages.values()]
-    assert ranges == ["over 60", "110", "110", "110"]
-    assert ['id="next-page"' in page for page in pages.values()] == [True, True, False, False]
-    assert len({path for page in pages.values() for path in paths(page)}) == 110
-    assert paths(pages[9]) == paths(pages[3])
-    assert admin.get("/alerts?status=all")["count"] == 110
+def link(page, which):
+    found = re.search(f'id="{which}-page" class="button" href="([^"]*)"', page)
+    return found and html.unescape(found[1])
+
+
+def walk(admin, address, which="next", read=paths):
+    """What each page shows, and the last page."""
+    shown = []
+    while address:
+        shown.append(read(page := admin.page(address)))
+        address = link(page, which)
+    return shown, page
+
+
+@pytest.fixture
+def short_pages(monkeypatch):
+    monkeypatch.setattr(history, "PAGE_SIZE", 3)
+    monkeypatch.setattr(history, "MOST_COUNTED", 8)
+
+
+@pytest.mark.parametrize("few", [0, 100])
+@pytest.mark.parametrize("still_open", [0, 2, 3, 4])
+def test_older_and_newer_lead_through_every_alert_once(admin, clock, short_pages, monkeypatch, still_open, few):
+    monkeypatch.setattr(alert_models, "FEW", few)
+    admin.fire("other", *(f"job/{number}" for number in range(8 + still_open)))
+    for together in (["job/6", "other"], ["job/0", "job/1", "job/2", "job/5", "job/7"], ["job/4"], ["job/3"]):
+        clock.shift(0.000001)
+        admin.report("ok", *together)
+    expected = [f"job/{number}" for number in (*range(7 + still_open, 7, -1), 3, 4, 7, 5, 2, 1, 0, 6)]
+    pages, last = walk(admin, "/alerts/?status=all&path=job")
+    assert pages == [expected[start : start + 3] for start in range(0, len(expected), 3)]
+    assert walk(admin, link(last, "previous"), "previous")[0] == pages[-2::-1]
+    assert link(last, "newest") == "/alerts/?status=all&path=job"
+    assert f"Path: job ({'over 8' if still_open else 8})" in last
+    assert admin.get("/alerts?status=all&path=job")["count"] == len(expected)
+
+
+def test_an_older_page_stays_put_while_rows_come_and_go(admin, clock, short_pages):
+    for number in range(7):
+        clock.shift(1)
+        admin.report("failed", "nightly", message=f"job/{number}")
+    address = f"/sources/{Source.objects.get().pk}/"
+    second = link(admin.page(address), "next")
+    admin.report("ok", "nightly")
+    Result.objects.filter(error="job/4").delete()  # the row that the link starts from
+    assert walk(admin, second, read=lambda page: paths(page.partition("<h2>History")[2]))[0] == [
+        ["job/3", "job/2", "job/1"],
+        ["job/0"],
+    ]
+
+
+def test_the_delivery_log_is_paged_within_its_filters(admin, worker, server, short_pages):
+    admin.route(webhook(server()), webhook(server(reply(410))))
+    for number in range(4):
+        admin.fire(f"job/{number}")
+        worker.settle()
+    assert walk(admin, "/deliveries/?status=failed")[0] == [["job/3", "job/2", "job/1"], ["job/0"]]
+
+
+@pytest.mark.parametrize("few", [0, 100])
+def test_place_filters_take_whole_segments_in_any_letter_case(admin, monkeypatch, few):
+    monkeypatch.setattr(alert_models, "FEW", few)
+    under = ["pay", "Pay/card", "pay/é/x", "pay/0"]
+    beside = ["pay0", "pay0/x", "pay-x", "pay.x/y", "pay x", "payments", "pa", "x/pay", "p_y/x"]
+    admin.fire(*under, *beside)
+    admin.fire("pay/elsewhere", environment="staging")
+
+    def found(query):
+        return sorted(each["path"] for each in admin.get(f"/{query}&environment=PRODUCTION")["items"])
+
+    assert found("alerts?path=Pay") == found("sources?path=PAY/") == sorted(under)
+    admin.report("ok", *under, *beside)
+    admin.report("ok", "pay/elsewhere", environment="staging")
+    assert found("alerts?status=resolved&path=Pay&project=shop") == sorted(under)
+    assert found("alerts?status=resolved&path=p_y") == ["p_y/x"]
+    assert found("alerts?status=resolved&path=pay&project=other") == []
 
 
 def test_failures_too_old_to_be_counted_can_still_be_retried(admin, worker, server, monkeypatch):

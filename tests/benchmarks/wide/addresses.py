@@ -11,6 +11,7 @@ from channels.models import Destination
 from channels.registry import KINDS as CHANNEL_KINDS
 from pulsvault.accounts.models import ApiToken, Membership, Project, Team
 from pulsvault.admin_site import site
+from pulsvault.history import Position
 from routes.models import Attempt, Channel, Delivery, Notification, PathAssignment, Route
 from sources.instant.providers.registry import DEFINITIONS
 from sources.models import Source
@@ -27,21 +28,22 @@ LEFT_OUT = re.compile(
     r"|accounts/me/(totp/off|recovery-codes)/$|members/invitations/|status-page/subscribers/<|v1/$"
     r"|admin/(?!$|\w+/\w+/($|<path:object_id>/change/))"
 )
-_PLACES = ["environment=staging", "project=labs", "path=web/search", "path=nothing"]
+_PLACES = ["environment=staging", "environment=nothing", "project=labs", "path=web", "path=web/search", "path=nothing"]
 _ALERTS = [*_PLACES, "status=resolved", "status=all", *(f"status=all&{each}" for each in _PLACES)]
 _SOURCES = [*_PLACES, "kind=monitor", "outcome=failed", "state=unverified"]
 _LOG = ["status=failed", "channel_id=1", "channel_id=999", "event_type=check.failing", "event_type=route.test"]
 _LOG += ["event_type=nothing", "event_type=check.failing,route.test", "status=failed&channel_id=1"]
+_LOG += ["channel_id=1&event_type=nothing"]
 # A name in braces stands for the page or the offset nine tenths of the way down that list.
 QUERIES = {
-    "alerts/": [*_ALERTS, "status=resolved&page=20", "status=all&page={alerts}"],
+    "alerts/": [*_ALERTS, "status=all&page={old_alert}", "status=all&path=web&page={old_alert}"],
     "projects/<slug>/alerts/": ["status=resolved"],
     "v1/alerts": [*_ALERTS, "limit=250", "status=all&offset={alerts}"],
     "sources/": [*_SOURCES, "page={sources}"],
     "v1/sources": [*_SOURCES, "limit=250", "offset={sources}"],
-    "sources/<int:pk>/": ["page={results}"],
+    "sources/<int:pk>/": ["page={old_result}"],
     "v1/sources/<int:id>/results": ["offset={results}"],
-    "deliveries/": [*_LOG, "page=20", "page={attempts}"],
+    "deliveries/": [*_LOG, "page={old_attempt}"],
     "v1/notifications/log": [*_LOG, "offset={attempts}"],
     "v1/deliveries": ["status=not_delivered", "status=queued", "channel_id=1", "offset={deliveries}"],
     "coverage/": ["project=shop&prefix=payments"],
@@ -118,11 +120,21 @@ def _for_each_kind(route):
     return [route]
 
 
+def _deep_page(run, rows, *time):
+    found = rows.order_by(*time, "pk").values_list("pk", *time)[rows.count() // 10]
+    return Position(run, *found).page("older")
+
+
 def every_read():
     """(label, path, whether a member asks instead of the admin)."""
     busiest, samples = _samples()
     lists = {"alerts": Alert, "sources": Source, "deliveries": Delivery, "attempts": Attempt}
     lengths = {name: model.objects.count() for name, model in lists.items()} | {"results": busiest.n}
+    pages = {
+        "old_alert": _deep_page(1, Alert.objects.exclude(resolved_at=None), "resolved_at"),
+        "old_result": _deep_page(0, busiest.results.all(), "observed_at"),
+        "old_attempt": _deep_page(0, Attempt.objects.all()),
+    }
     routes, reads = sorted(route for method, route in everything_served() if method == "GET"), []
     assert QUERIES.keys() <= set(routes)
     for route in chain.from_iterable(map(_for_each_kind, routes)):
@@ -131,7 +143,7 @@ def every_read():
         for query in ["", *(f"?{each}" for each in QUERIES.get(route, []))]:
             deep = {name: length * 9 // 10 // (50 if "page=" in query else 1) for name, length in lengths.items()}
             label = "/" + _PLACEHOLDER.sub(r"<\1>", route) + re.sub(r"\{\w+\}", "deep", query)
-            reads.append((label, f"/{path}{query.format(**deep)}", False))
+            reads.append((label, f"/{path}{query.format(**deep, **pages)}", False))
             if ALSO_AS_MEMBER.fullmatch(route) and query in ("", "?status=all", "?status=failed"):
                 reads.append((f"{label} (member)", f"/{path}{query}", True))
     return reads

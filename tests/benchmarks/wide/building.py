@@ -25,7 +25,12 @@ class Size:
     results: int
 
 
-SIZES = [Size("small", 60, 200, 5000), Size("tenth", 1000, 10_000, 200_000), Size("large", 10_000, 100_000, 2_000_000)]
+SIZES = [
+    Size("small", 60, 200, 5000),
+    Size("tenth", 1000, 10_000, 200_000),
+    Size("old", 1000, 100_000, 2_000_000),  # tells growth with history from growth with sources
+    Size("large", 10_000, 100_000, 2_000_000),
+]
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The same requests and commands on three sizes of installation, side by side."""
+"""The same requests and commands on four sizes of installation, side by side."""
 
 import time
 from collections import defaultdict
@@ -24,10 +24,14 @@ def _measure(site):
 
 
 def _marks(group, times):
-    """Growth is judged between the two larger sizes, since the small one does not fill every page."""
-    tenth, large = (times.get(size.name, 0) for size in SIZES[1:])
-    marks = {"OVER": group in LIMITED and max(times.values()) > LIMIT, "GROWS": tenth and large > tenth * 1.5 + 10}
-    return " ".join(mark for mark, applies in marks.items() if applies)
+    """Growth is judged without the small size, which does not fill every page."""
+    tenth, old, large = (times.get(size.name, 0) for size in SIZES[1:])
+    marks = {
+        "OVER": group in LIMITED and max(times.values()) > LIMIT,
+        "GROWS WITH HISTORY": tenth and old > tenth * 1.5 + 10,
+        "GROWS WITH SOURCES": old and large > old * 1.5 + 10,
+    }
+    return ", ".join(mark for mark, applies in marks.items() if applies)
 
 
 def _line(label, cells, marks=""):
@@ -52,7 +56,7 @@ def _table(group, rows):
 
 
 def everything(database):
-    """Every page, API read, source kind and command, on a small, a large and a ten times smaller installation."""
+    """Every page, API read, source kind and command, as history and the number of sources grow tenfold."""
     groups = {group: defaultdict(dict) for group in GROUPS}
     for size in SIZES:
         started = time.monotonic()
