@@ -137,7 +137,7 @@ class Alert(models.Model):
             models.Index(
                 "project", Upper("environment"), *LISTED_BY, condition=PAST_BY_PLACE, name="alert_past_environment"
             ),
-            models.Index(fields=["project", "event_type"], condition=NOT_FAILING, name="alert_not_failing"),
+            models.Index(fields=["project", "resolved_at"], condition=NOT_FAILING, name="alert_not_failing"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["source_id", "condition"], condition=OPEN, name="one_open_alert"),

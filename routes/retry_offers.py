@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from django.db.models import F
+from django.db.models import Exists, F, OuterRef
 
 from pulsvault.accounts.access import Actor
 from routes.models import Channel, Delivery, Status
@@ -25,8 +25,9 @@ def retry_offers(actor: Actor) -> dict[int, Offer]:
     for pk, can_retry in failed.with_can_retry().values_list(F("present_destination_id"), F("can_retry"))[:EXAMINED]:
         offers[pk].number += can_retry
     if edge := failed.values_list("pk", flat=True)[EXAMINED:].first():
-        pointed_at = dict(Channel.objects.filter(route__team=actor.team).values_list("pk", "destination"))
         older = Delivery.objects.filter(team=actor.team, status=Status.NOT_DELIVERED, pk__lte=edge)
-        for channel_id, destination_id in older.values_list("channel_id", "destination_id").distinct():
-            offers[pointed_at.get(channel_id, 0) if channel_id else destination_id].has_older = True
+        channels = Channel.objects.filter(Exists(older.filter(channel_id=OuterRef("pk"))), route__team=actor.team)
+        without_a_channel = older.filter(channel_id=None).values_list("destination_id", flat=True).distinct()
+        for pk in (*channels.values_list("destination", flat=True), *without_a_channel):
+            offers[pk].has_older = True
     return offers

@@ -112,7 +112,7 @@ def remove_subscriber(request: ApiRequest, id: int) -> Status[None]:
 @router.get("/announcements", response=Listing[AnnouncementOut])
 def list_announcements(request: ApiRequest, paging: Query[Paging]) -> Listing[AnnouncementOut]:
     """The open ones first. Updates are newest first."""
-    return paging.listing(Announcement.objects.visible_to(request.auth), _announcement_out)
+    return paging.listing_of_runs(Announcement.objects.visible_to(request.auth).runs(), _announcement_out)
 
 
 @router.post("/announcements", response={201: AnnouncementOut})

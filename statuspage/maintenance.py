@@ -65,7 +65,8 @@ def _owed(pages: dict[int, int], now: datetime) -> Iterator[Owed]:
     notices = MaintenanceNotice.objects.filter(page__in=pages.values()).in_bulk(field_name="window_id")
     # One that is made private is followed to its end, unless the page is off and nobody may have seen it.
     followed = MaintenanceNotice.objects.filter(page__enabled=True).values("window_id")
-    current = Window.objects.filter(Q(public=True) | Q(pk__in=followed), project__team__in=pages, ends_at__gt=now)
+    current = Window.objects.current().filter(project__team__in=pages, ends_at__gt=now)
+    current = current.filter(Q(public=True) | Q(pk__in=followed))
     windows = current.annotate(team_id=F("project__team")).order_by("starts_at", "pk").in_bulk()
     for window_id, notice in notices.items():
         if change := _change(windows.get(window_id), notice, now):

@@ -63,8 +63,12 @@ class Impact(models.TextChoices):
 
 class AnnouncementQuerySet(models.QuerySet["Announcement"]):
     def of(self, team: Team) -> "AnnouncementQuerySet":
-        open_first = models.F("resolved_at").desc(nulls_first=True)
-        return self.filter(team=team).prefetch_related("updates").order_by(open_first, "-pk")
+        return self.filter(team=team).prefetch_related("updates")
+
+    def runs(self) -> "tuple[AnnouncementQuerySet, AnnouncementQuerySet]":
+        """The open ones, and then the last resolved."""
+        resolved = self.filter(resolved_at__isnull=False).order_by("-resolved_at", "-pk")
+        return self.filter(resolved_at=None).order_by("-pk"), resolved
 
     def visible_to(self, actor: Actor) -> "AnnouncementQuerySet":
         return self.of(actor.team)
@@ -73,7 +77,7 @@ class AnnouncementQuerySet(models.QuerySet["Announcement"]):
 class Announcement(models.Model):
     """A public incident."""
 
-    team = models.ForeignKey(Team, models.CASCADE)
+    team = models.ForeignKey(Team, models.CASCADE, db_index=False)
     title = models.CharField(max_length=200)
     impact = models.CharField(max_length=16, choices=Impact)
     status = models.CharField(max_length=16, choices=Stage)  # that of its latest update
@@ -82,6 +86,9 @@ class Announcement(models.Model):
     resolved_at = models.DateTimeField(null=True, blank=True)
 
     objects = AnnouncementQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "resolved_at", "id"], name="announcement_list")]
 
     def __str__(self) -> str:
         return self.title

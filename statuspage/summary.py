@@ -99,19 +99,20 @@ class Summary:
 
 
 def recent_announcements(team: Team, now: datetime) -> list[Announcement]:
-    recent = Q(resolved_at__isnull=True) | Q(resolved_at__gt=now - timedelta(days=DAYS))
-    return list(Announcement.objects.of(team).filter(recent)[:MOST_ANNOUNCEMENTS])
+    still_open, resolved = Announcement.objects.of(team).runs()
+    found = list(still_open[:MOST_ANNOUNCEMENTS])
+    return [*found, *resolved.filter(resolved_at__gt=now - timedelta(days=DAYS))[: MOST_ANNOUNCEMENTS - len(found)]]
 
 
 def public_windows(team: Team, now: datetime) -> dict[Window, Maintenance]:
     """Each with its present or next occurrence, the soonest first."""
-    windows = Window.objects.filter(Q(ends_at__gt=now) | Q(weekly=True), project__team=team, public=True)
+    windows = Window.objects.current().filter(project__team=team, public=True)
     coming = {
         window: Maintenance(window.pk, window.title, when.starts_at, when.ends_at, when.starts_at <= now)
-        for window in windows.order_by("pk")
+        for window in windows
         if (when := next(window.ahead(now), None))
     }
-    return dict(sorted(coming.items(), key=lambda pair: pair[1].starts_at))
+    return dict(sorted(coming.items(), key=lambda pair: (pair[1].starts_at, pair[0].pk)))
 
 
 def summarise(page: StatusPage) -> Summary:

@@ -45,7 +45,7 @@ def _window(request: ApiRequest, id: int) -> Window:
 
 @router.get("/maintenance", response=Listing[WindowOut])
 def list_windows(request: ApiRequest, paging: Query[Paging]) -> Listing[WindowOut]:
-    return paging.listing(Window.objects.visible_to(request.auth), _out)
+    return paging.listing_of_runs(Window.objects.visible_to(request.auth).runs(), _out)
 
 
 @router.post("/maintenance", response={201: WindowOut})

@@ -107,7 +107,7 @@ class Windows(Job):
             # On PostgreSQL an alert can be quieted by a window in the moment that another transaction ends it.
             _tell_alerts(Alert.objects.filter(maintenance_until__gt=now))
             self.swept_at = now
-        first = Window.objects.filter(wake_at__isnull=False).order_by("wake_at").values_list("pk", "wake_at").first()
+        first = Window.objects.current().order_by("wake_at").values_list("pk", "wake_at").first()
         if first is None or first[1] is None or first[1] > now:
             return first[1] if first else None
         with writing():

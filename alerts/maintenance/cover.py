@@ -9,7 +9,7 @@ from pulsvault.db import prepared
 
 @prepared
 def _live(project_id: int, now: datetime) -> QuerySet[Window]:
-    return Window.objects.filter(project=project_id, wake_at__isnull=False, starts_at__lte=now)
+    return Window.objects.current().filter(project=project_id, starts_at__lte=now)
 
 
 class Cover:

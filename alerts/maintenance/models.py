@@ -13,19 +13,26 @@ from pulsvault.accounts.access import Actor
 from pulsvault.accounts.models import Project
 
 PREVIEWED = 4
+CURRENT, PAST = Q(wake_at__isnull=False), Q(wake_at__isnull=True)
 
 
 class WindowQuerySet(models.QuerySet["Window"]):
     def visible_to(self, actor: Actor) -> "WindowQuerySet":
-        """What is under way or to come first, the soonest at the top, and then the past."""
-        visible = self.filter(project__in=actor.projects).select_related("project")
-        return visible.order_by(models.F("wake_at").asc(nulls_last=True), "-ends_at", "pk")
+        return self.filter(project__in=actor.projects).select_related("project")
+
+    def current(self) -> "WindowQuerySet":
+        """Under way or to come, as the worker last left them."""
+        return self.filter(CURRENT)
+
+    def runs(self) -> "list[WindowQuerySet]":
+        """The current ones, the soonest at the top, and then the past."""
+        return [self.current().order_by("wake_at", "pk"), self.filter(PAST).order_by("-ends_at", "-pk")]
 
 
 class Window(models.Model):
     """Planned work, during which the alerts that it covers are quiet."""
 
-    project = models.ForeignKey(Project, models.CASCADE)
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     title = models.CharField(max_length=100)
     environment = models.CharField(max_length=100, blank=True)  # blank for every environment
     paths = models.JSONField(default=list, blank=True)  # prefixes; none for the whole project
@@ -47,7 +54,10 @@ class Window(models.Model):
     objects = WindowQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["wake_at"], condition=Q(wake_at__isnull=False), name="window_wake")]
+        indexes = [
+            models.Index(fields=["wake_at"], condition=CURRENT, name="window_wake"),
+            models.Index(fields=["ends_at", "id", "project"], condition=PAST, name="window_past"),
+        ]
         constraints = [models.CheckConstraint(condition=Q(starts_at__lt=models.F("ends_at")), name="window_has_length")]
 
     def __str__(self) -> str:

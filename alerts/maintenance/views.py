@@ -13,7 +13,7 @@ from alerts.maintenance.models import Window
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, member_page
 from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_page, project_choice
-from pulsvault.paging import page_of
+from pulsvault.history import page_of_history
 
 
 def _window(request: PageRequest, pk: int) -> Window:
@@ -24,9 +24,8 @@ def _window(request: PageRequest, pk: int) -> Window:
 
 @member_page
 def window_list(request: PageRequest) -> HttpResponse:
-    return render(
-        request, "alerts/maintenance.html", {"page": page_of(request, Window.objects.visible_to(request.actor))}
-    )
+    page = page_of_history(request, *Window.objects.visible_to(request.actor).runs())
+    return render(request, "alerts/maintenance.html", {"page": page})
 
 
 def _entries(stored: dict[str, Any]) -> dict[str, Entry]:

@@ -178,7 +178,7 @@ class Migration(migrations.Migration):
             model_name="alert",
             index=models.Index(
                 condition=models.Q(("condition", "failing"), _negated=True),
-                fields=["project", "event_type"],
+                fields=["project", "resolved_at"],
                 name="alert_not_failing",
             ),
         ),

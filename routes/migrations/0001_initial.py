@@ -328,9 +328,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="delivery",
             index=models.Index(
+                condition=models.Q(("status", "not_delivered")), fields=["team", "id", "status"], name="delivery_failed"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
                 condition=models.Q(("status", "not_delivered")),
-                fields=["team", "id", "channel_id", "destination_id", "status"],
-                name="delivery_failed",
+                fields=["team", "channel_id", "id", "destination_id", "status"],
+                name="delivery_failed_on",
             ),
         ),
         migrations.AddConstraint(

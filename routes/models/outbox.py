@@ -97,7 +97,7 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
         newer = Notification.objects.filter(order_key=OuterRef("order_key"), pk__gt=OuterRef("notification"))
         # Two subqueries, so that each has its index.
         heard_since = Q(Exists(since.filter(status__in=DELIVERED_OR_WAITING))) | Q(Exists(since.filter(PARTLY_HEARD)))
-        replaced = heard_since | Q(Exists(newer), fallback=True)
+        replaced = heard_since | (Q(fallback=True) & Q(Exists(newer)))  # the cheap test first
         trackers = [name for name, kind in KINDS.items() if kind.tracks_incidents]
         irreplaceable = Q(kind__in=trackers, notification__phase=Phase.CLOSES) | Q(notification__phase=Phase.FORWARDED)
         possible = Q(status=Status.NOT_DELIVERED, present_destination_id__isnull=False)
@@ -174,9 +174,14 @@ class Delivery(models.Model):
             models.Index(fields=["order_key", "destination_id", "status", "notification"], name="delivery_since"),
             models.Index(fields=["order_key", "destination_id"], condition=PARTLY_HEARD, name="delivery_partial"),
             models.Index(
-                fields=["team", "id", "channel_id", "destination_id", "status"],
+                fields=["team", "id", "status"],
                 condition=Q(status=Status.NOT_DELIVERED),
                 name="delivery_failed",
+            ),
+            models.Index(
+                fields=["team", "channel_id", "id", "destination_id", "status"],
+                condition=Q(status=Status.NOT_DELIVERED),
+                name="delivery_failed_on",
             ),
         ]
         constraints = [

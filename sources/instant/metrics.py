@@ -5,11 +5,11 @@ from collections.abc import Collection
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Subquery, Sum
+from django.db.models import Exists, OuterRef, Q, Subquery, Sum
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
-from alerts.models import NOT_FAILING, SUBJECT, Alert, AlertQuerySet
+from alerts.models import NOT_FAILING, OPEN, SUBJECT, Alert, AlertQuerySet
 from channels.message import Phase
 from pulsvault.accounts.access import Actor
 from routes.models import Delivery, Notification, Status
@@ -55,11 +55,13 @@ def _sums(actor: Actor, days: int, by: str, source_ids: Collection[int] | None) 
     for key, *amounts in counts.values(by).values_list(by, *(Sum(name) for name in _STORED)):
         sums[key] = Counter(dict(zip(_STORED, amounts, strict=True)))
     # The outbox knows what was sent, escalations and reminders included, so that is not counted twice over.
+    since = datetime.combine(first, time.min, UTC)
+    alerts = instant_alerts(actor).filter(OPEN | Q(resolved_at__gte=since), **narrowed)
     sent = Notification.objects.filter(
         Exists(Delivery.objects.filter(notification=OuterRef("pk"), status=Status.DELIVERED)),
         subject_kind=SUBJECT,
-        subject_id__in=instant_alerts(actor).filter(**narrowed).values("pk"),
-        created_at__gte=datetime.combine(first, time.min, UTC),
+        subject_id__in=alerts.values("pk"),
+        created_at__gte=since,
     ).exclude(phase=Phase.CLOSES)
     its_source = Subquery(Alert.objects.filter(pk=OuterRef("subject_id")).values("source_id"))
     for source_id, at in sent.values_list(its_source, "created_at"):

@@ -41,7 +41,26 @@ class Migration(migrations.Migration):
                 ("thread", models.UUIDField(default=uuid.uuid4)),
                 ("created_at", models.DateTimeField()),
                 ("resolved_at", models.DateTimeField(blank=True, null=True)),
-                ("team", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="accounts.team")),
+                (
+                    "team",
+                    models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, to="accounts.team"),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="PublicMonitor",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("public", models.BooleanField(default=False)),
+                ("display_name", models.CharField(blank=True, max_length=100)),
+                ("settled_days", models.JSONField(blank=True, null=True)),
+                ("drawn_on", models.DateField(blank=True, null=True)),
+                (
+                    "source",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="on_status_page", to="sources.source"
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
@@ -120,6 +139,30 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Subscriber",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("address_digest", models.CharField(max_length=64)),
+                ("token_digest", models.CharField(max_length=64, unique=True)),
+                ("confirmed_at", models.DateTimeField(blank=True, null=True)),
+                ("expires_at", models.DateTimeField(blank=True, db_index=True, null=True)),
+                (
+                    "page",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="subscribers",
+                        to="statuspage.statuspage",
+                    ),
+                ),
+                (
+                    "recipient",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="channels.recipient"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Update",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
@@ -151,59 +194,19 @@ class Migration(migrations.Migration):
                 "ordering": ["-pk"],
             },
         ),
-        migrations.CreateModel(
-            name="PublicMonitor",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("public", models.BooleanField(default=False)),
-                ("display_name", models.CharField(blank=True, max_length=100)),
-                ("settled_days", models.JSONField(blank=True, null=True)),
-                ("drawn_on", models.DateField(blank=True, null=True)),
-                (
-                    "source",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="on_status_page", to="sources.source"
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.CheckConstraint(
-                        condition=models.Q(
-                            ("public", False), models.Q(("display_name", ""), _negated=True), _connector="OR"
-                        ),
-                        name="named_if_public",
-                    )
-                ],
-            },
+        migrations.AddIndex(
+            model_name="announcement",
+            index=models.Index(fields=["team", "resolved_at", "id"], name="announcement_list"),
         ),
-        migrations.CreateModel(
-            name="Subscriber",
-            fields=[
-                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("address_digest", models.CharField(max_length=64)),
-                ("token_digest", models.CharField(max_length=64, unique=True)),
-                ("confirmed_at", models.DateTimeField(blank=True, null=True)),
-                ("expires_at", models.DateTimeField(blank=True, db_index=True, null=True)),
-                (
-                    "page",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="subscribers",
-                        to="statuspage.statuspage",
-                    ),
-                ),
-                (
-                    "recipient",
-                    models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="channels.recipient"
-                    ),
-                ),
-            ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("address_digest", "page"), name="one_subscriber_per_address")
-                ],
-            },
+        migrations.AddConstraint(
+            model_name="publicmonitor",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("public", False), models.Q(("display_name", ""), _negated=True), _connector="OR"),
+                name="named_if_public",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="subscriber",
+            constraint=models.UniqueConstraint(fields=("address_digest", "page"), name="one_subscriber_per_address"),
         ),
     ]

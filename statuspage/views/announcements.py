@@ -7,7 +7,7 @@ from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, enter_team, follow_link_into, member_page
 from pulsvault.errors import Conflict, Invalid
 from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_page
-from pulsvault.paging import page_of
+from pulsvault.history import page_of_history
 from statuspage import announcements
 from statuspage.editing import page_of_team
 from statuspage.models import Announcement, Stage
@@ -35,7 +35,7 @@ def _audience(request: PageRequest) -> str:
 
 @member_page
 def announcement_list(request: PageRequest) -> HttpResponse:
-    page = page_of(request, Announcement.objects.visible_to(request.actor).prefetch_related(None))
+    page = page_of_history(request, *Announcement.objects.visible_to(request.actor).prefetch_related(None).runs())
     return render(request, "statuspage/announcements.html", {"page": page})
 
 

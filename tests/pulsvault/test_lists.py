@@ -33,8 +33,8 @@ COLLECTIONS = [
 ]
 NONSENSE = [
     *("page=0", "page=-1", "page=99999999999999999999999", "page=x", "page=1e9", "page=%00", "page=%C2%B2"),
-    *("page=older-0-0", "page=newer-9-1", "page=older-0-1-0", f"status=all&page=newer-1-{'9' * 18}-2{'9' * 17}"),
-    *("status=resolved&page=older-0-1", "status=all&page=older-0-1-5", f"page=older-0-1-{'9' * 18}"),
+    *("page=after-0-0", "page=before-9-1", "page=after-0-1-0", f"status=all&page=before-1-{'9' * 18}-2{'9' * 17}"),
+    *("status=resolved&page=after-0-1", "status=all&page=after-0-1-5", f"page=after-0-1-{'9' * 18}"),
     *("status=bad", "status=%00", "path=%00", "path=%0A", f"path={'x' * 3000}", "environment=%00", "environment=%ff"),
     *("project=%00", "project=nope", "prefix=%00&project=shop", "channel_id=x", f"channel_id={10**30}"),
     *("event_type=,,,", "event_type=%00", "outcome=bad", "kind=bad", "self=1&context=1&name=1"),
@@ -56,7 +56,7 @@ def add_rows(api, worker, receiver, numbers):
     worker.settle()
 
 
-def test_one_row_costs_as_many_queries_as_fifty(admin, worker, server):
+def test_fifty_rows_cost_no_more_queries_than_one(admin, worker, server):
     def costs():
         counts = {}
         for path in PAGES + COLLECTIONS:
@@ -69,7 +69,7 @@ def test_one_row_costs_as_many_queries_as_fifty(admin, worker, server):
     add_rows(admin, worker, receiver, range(1))
     one = costs()
     add_rows(admin, worker, receiver, range(1, 50))
-    assert costs() == one
+    assert [path for path, count in costs().items() if count > one[path]] == []
 
 
 def test_a_long_timeline_costs_as_many_queries_as_a_short_one(admin, worker, server):

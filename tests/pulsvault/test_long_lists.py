@@ -2,8 +2,10 @@
 
 import html
 import re
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
 from alerts import models as alert_models
 from alerts.models import Alert
@@ -53,7 +55,7 @@ def short_pages(monkeypatch):
 
 @pytest.mark.parametrize("few", [0, 100])
 @pytest.mark.parametrize("still_open", [0, 2, 3, 4])
-def test_older_and_newer_lead_through_every_alert_once(admin, clock, short_pages, monkeypatch, still_open, few):
+def test_next_and_previous_lead_through_every_alert_once(admin, clock, short_pages, monkeypatch, still_open, few):
     monkeypatch.setattr(alert_models, "FEW", few)
     admin.fire("other", *(f"job/{number}" for number in range(8 + still_open)))
     for together in (["job/6", "other"], ["job/0", "job/1", "job/2", "job/5", "job/7"], ["job/4"], ["job/3"]):
@@ -63,12 +65,12 @@ def test_older_and_newer_lead_through_every_alert_once(admin, clock, short_pages
     pages, last = walk(admin, "/alerts/?status=all&path=job")
     assert pages == [expected[start : start + 3] for start in range(0, len(expected), 3)]
     assert walk(admin, link(last, "previous"), "previous")[0] == pages[-2::-1]
-    assert link(last, "newest") == "/alerts/?status=all&path=job"
+    assert link(last, "first") == "/alerts/?status=all&path=job"
     assert f"Path: job ({'over 8' if still_open else 8})" in last
     assert admin.get("/alerts?status=all&path=job")["count"] == len(expected)
 
 
-def test_an_older_page_stays_put_while_rows_come_and_go(admin, clock, short_pages):
+def test_a_later_page_stays_put_while_rows_come_and_go(admin, clock, short_pages):
     for number in range(7):
         clock.shift(1)
         admin.report("failed", "nightly", message=f"job/{number}")
@@ -88,6 +90,19 @@ def test_the_delivery_log_is_paged_within_its_filters(admin, worker, server, sho
         admin.fire(f"job/{number}")
         worker.settle()
     assert walk(admin, "/deliveries/?status=failed")[0] == [["job/3", "job/2", "job/1"], ["job/0"]]
+
+
+def test_maintenance_lists_the_soonest_first_and_then_the_last_ended(admin, worker, short_pages):
+    now = timezone.now()
+    for number, hours in enumerate([9, 1, 7, 8, 2, 7, 3]):
+        times = {"starts_at": str(now + timedelta(hours=hours)), "ends_at": str(now + timedelta(hours=hours + 0.5))}
+        admin.post("/maintenance", {"project": "shop", "title": f"job/{number}", "all": True, **times})
+    worker.through(4 * 3600)
+    expected = [f"job/{number}" for number in (2, 5, 3, 0, 6, 4, 1)]
+    pages, last = walk(admin, "/maintenance/")
+    assert pages == [expected[:3], expected[3:6], expected[6:]]
+    assert walk(admin, link(last, "previous"), "previous")[0] == pages[1::-1]
+    assert [each["title"] for each in admin.get("/maintenance?offset=2&limit=4")["items"]] == expected[2:6]
 
 
 @pytest.mark.parametrize("few", [0, 100])

@@ -164,7 +164,7 @@ def test_the_feed_is_atom_and_text_stays_text(admin, visitor):
     assert visitor.client.get(f"{PAGE}feed.atom").content == document
 
 
-def test_one_row_costs_as_many_queries_as_fifty(admin, visitor, receiver):
+def test_fifty_rows_cost_no_more_queries_than_two(admin, visitor, receiver):
     def costs(numbers):
         for number in numbers:
             monitor(admin, receiver.url, f"web/{number}", f"Site {number}", group=f"Group {number}")
@@ -179,4 +179,5 @@ def test_one_row_costs_as_many_queries_as_fifty(admin, visitor, receiver):
             counts[path] = len(queries)
         return counts
 
-    assert costs(range(1)) == costs(range(1, 50))
+    two = costs(range(2))  # an open announcement and a resolved one
+    assert [path for path, count in costs(range(2, 50)).items() if count > two[path]] == []

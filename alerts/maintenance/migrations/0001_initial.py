@@ -27,11 +27,23 @@ class Migration(migrations.Migration):
                 ("first_end", models.CharField(blank=True, max_length=32)),
                 ("started", models.BooleanField(default=False)),
                 ("wake_at", models.DateTimeField(blank=True, null=True)),
-                ("project", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="accounts.project")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False, on_delete=django.db.models.deletion.CASCADE, to="accounts.project"
+                    ),
+                ),
             ],
             options={
                 "indexes": [
-                    models.Index(condition=models.Q(("wake_at__isnull", False)), fields=["wake_at"], name="window_wake")
+                    models.Index(
+                        condition=models.Q(("wake_at__isnull", False)), fields=["wake_at"], name="window_wake"
+                    ),
+                    models.Index(
+                        condition=models.Q(("wake_at__isnull", True)),
+                        fields=["ends_at", "id", "project"],
+                        name="window_past",
+                    ),
                 ],
                 "constraints": [
                     models.CheckConstraint(

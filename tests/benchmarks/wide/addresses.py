@@ -46,6 +46,7 @@ QUERIES = {
     "deliveries/": [*_LOG, "page={old_attempt}"],
     "v1/notifications/log": [*_LOG, "offset={attempts}"],
     "v1/deliveries": ["status=not_delivered", "status=queued", "channel_id=1", "offset={deliveries}"],
+    "maintenance/": ["page={old_window}"],
     "coverage/": ["project=shop&prefix=payments"],
     "instant/charts/": ["days=90"],
     "v1/sources/channel-metrics": ["days=90"],
@@ -122,7 +123,7 @@ def _for_each_kind(route):
 
 def _deep_page(run, rows, *time):
     found = rows.order_by(*time, "pk").values_list("pk", *time)[rows.count() // 10]
-    return Position(run, *found).page("older")
+    return Position(run, *found).page("after")
 
 
 def every_read():
@@ -133,6 +134,7 @@ def every_read():
     pages = {
         "old_alert": _deep_page(1, Alert.objects.exclude(resolved_at=None), "resolved_at"),
         "old_result": _deep_page(0, busiest.results.all(), "observed_at"),
+        "old_window": _deep_page(1, Window.objects.filter(wake_at=None), "ends_at"),
         "old_attempt": _deep_page(0, Attempt.objects.all()),
     }
     routes, reads = sorted(route for method, route in everything_served() if method == "GET"), []

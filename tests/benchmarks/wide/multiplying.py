@@ -8,12 +8,15 @@ import random
 import secrets
 from collections import defaultdict
 from datetime import timedelta
+from functools import partial
 
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.utils import timezone
 
+from alerts.maintenance.models import Window
 from alerts.models import Action, Alert
+from pulsvault.accounts.models import Project
 from pulsvault.accounts.tokens import digest
 from pulsvault.db import insert_rows
 from routes.models import Attempt, Delivery, ManualRetry, Notification
@@ -21,8 +24,10 @@ from sources import schedule
 from sources.instant.models import DailyCount, Happening
 from sources.models import Day, Result, Source
 from sources.monitors.models import PingAddress
+from statuspage.models import Announcement, Update
 from tests.benchmarks.wide.copying import ON_SQLITE, copy, day_of, earlier, number_copies, plan, replaced, sql
 from tests.benchmarks.wide.seeding import PLACES
+from tests.support.installation import ADMIN
 
 DAY = 86400
 # Just short of how long attempts and results are kept, so that nothing is pruned while it is measured.
@@ -185,6 +190,18 @@ def _copy_instant_days():
     copy(DailyCount, "numbers", days, "n DESC, seed.id", day=day_of(earlier("seed.day", ago)))
 
 
+def _add_maintenance_and_announcements(windows, announcements):
+    """One of each every hour, all of them over."""
+    project, now = Project.objects.get(slug="shop"), timezone.now()
+    times = [(now - timedelta(hours=n, minutes=10), now - timedelta(hours=n)) for n in range(windows, 0, -1)]
+    window = partial(Window, project=project, title="Deployment", public=True, created_by=ADMIN, time_zone="UTC")
+    insert_rows([window(starts_at=start, ends_at=end) for start, end in times])
+    incident = partial(Announcement, team=project.team, title="Search is slow", impact="minor", status="resolved")
+    insert_rows(past := [incident(created_at=start, resolved_at=end) for start, end in times[-announcements:]])
+    update = partial(Update, status="resolved", message="It is quick again.", author=ADMIN)
+    insert_rows([update(announcement=each, created_at=each.resolved_at) for each in past])
+
+
 def multiply(sources, alerts, results):
     # Durability and the checking of keys come back with the product's own connections.
     hurried = ["journal_mode=MEMORY", "synchronous=OFF", "foreign_keys=OFF", "cache_size=-1000000", "temp_store=MEMORY"]
@@ -198,6 +215,7 @@ def multiply(sources, alerts, results):
         _copy_results([source for source in every if source.kind != "instant"], results)
         _roll_up()
         _copy_instant_days()
+        _add_maintenance_and_announcements(alerts // 2, alerts // 20)
         for statement in connection.ops.sequence_reset_sql(no_style(), [Alert, Notification, Delivery]):
             sql(statement)
     if not ON_SQLITE:

@@ -38,7 +38,7 @@ def reads(site):
         get, statuses = partial(session.get, installation.url + path, headers=headers, allow_redirects=False), set()
         milliseconds = _median(lambda _, get=get, statuses=statuses: statuses.add(get().status_code))
         assert statuses <= {200, 302, 405}, f"{path} answered {statuses}"
-        assert "page=older" not in path or 'id="newest-page"' in get().text, f"{path} gave the first page"
+        assert "page=after" not in path or 'id="first-page"' in get().text, f"{path} gave the first page"
         if statuses == {200}:  # the others only lead elsewhere, or take only a POST
             yield label, milliseconds
 
