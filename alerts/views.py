@@ -14,7 +14,7 @@ from alerts.verdict import tallies, unheard
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.pages import PageRequest, came_from, follow_link_into, go_back, member_page
 from pulsvault.errors import Conflict, Invalid
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 from pulsvault.paging import PAGE_SIZE, page_of
 from pulsvault.wording import counted
 

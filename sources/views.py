@@ -8,7 +8,7 @@ from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, go_back, member_page
 from pulsvault.filters import PlaceFilters
 from pulsvault.forms import SchemaForm, confirm_page, fields_of, form_page
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 from pulsvault.paging import page_of
 from sources import editing
 from sources.behaviour import behaviour_of

@@ -13,7 +13,7 @@ from alerts.maintenance.models import Window
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, member_page
 from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_page, project_choice
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 
 
 def _window(request: PageRequest, pk: int) -> Window:

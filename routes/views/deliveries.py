@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
 from pulsvault.accounts.pages import PageRequest, go_back, member_page
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 from pulsvault.paging import page_of
 from routes.log import LogFilters
 from routes.models import Attempt, Channel, Delivery, Notification

@@ -13,7 +13,7 @@ from channels.models import Destination
 from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, follow_link_into, go_back, member_page
 from pulsvault.errors import Invalid
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 from pulsvault.paging import PAGE_SIZE
 from pulsvault.wording import counted
 from sources.instant import editing, metrics, reading

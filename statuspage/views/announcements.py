@@ -7,7 +7,7 @@ from pulsvault.accounts.access import Permission
 from pulsvault.accounts.pages import PageRequest, enter_team, follow_link_into, member_page
 from pulsvault.errors import Conflict, Invalid
 from pulsvault.forms import Entry, SchemaForm, confirm_page, fields_of, form_page
-from pulsvault.history import page_of_history
+from pulsvault.history_paging import page_of_history
 from statuspage import announcements
 from statuspage.editing import page_of_team
 from statuspage.models import Announcement, Stage

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from alerts import models as alert_models
 from alerts.models import Alert
-from pulsvault import admin_site, history
+from pulsvault import admin_site, history_paging
 from routes import retry_offers
 from sources.models import Result, Source
 from tests.support.api import webhook
@@ -49,8 +49,8 @@ def walk(admin, address, which="next", read=paths):
 
 @pytest.fixture
 def short_pages(monkeypatch):
-    monkeypatch.setattr(history, "PAGE_SIZE", 3)
-    monkeypatch.setattr(history, "MOST_COUNTED", 8)
+    monkeypatch.setattr(history_paging, "PAGE_SIZE", 3)
+    monkeypatch.setattr(history_paging, "MOST_COUNTED", 8)
 
 
 @pytest.mark.parametrize("few", [0, 100])

@@ -11,7 +11,7 @@ from channels.models import Destination
 from channels.registry import KINDS as CHANNEL_KINDS
 from pulsvault.accounts.models import ApiToken, Membership, Project, Team
 from pulsvault.admin_site import site
-from pulsvault.history import Position
+from pulsvault.history_paging import Position
 from routes.models import Attempt, Channel, Delivery, Notification, PathAssignment, Route
 from sources.instant.providers.registry import DEFINITIONS
 from sources.models import Source
