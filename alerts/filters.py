@@ -2,19 +2,15 @@
 
 from typing import cast
 
-import django_filters
-
 from alerts.lifecycle import Status
 from alerts.models import AlertQuerySet
-from pulsvault.filters import PlaceFilters
+from pulsvault.filters import ChoiceFilter, PlaceFilters
 
 OPEN, ALL = "open", "all"
 
 
 class AlertFilters(PlaceFilters):
-    status = django_filters.ChoiceFilter(
-        choices=[(OPEN, "Open"), *Status.choices, (ALL, "All")], empty_label=None, method="by_status"
-    )
+    status = ChoiceFilter(choices=[(OPEN, "Open"), *Status.choices, (ALL, "All")], empty_label=None, method="by_status")
 
     def by_status(self, alerts: AlertQuerySet, _name: str, status: str) -> AlertQuerySet:
         return alerts if status in (OPEN, Status.RESOLVED, ALL) else alerts.filter(status=status)

@@ -6,9 +6,9 @@ import django_filters
 from django import forms
 from django.db.models import Func, Q, QuerySet, TextField, Value
 from django.db.models.functions import Upper
-from django.db.models.lookups import Exact, GreaterThanOrEqual, LessThan
+from django.db.models.lookups import GreaterThanOrEqual, In, LessThan
 
-from pulsvault.inputs import clean_path, split_typed_list
+from pulsvault.inputs import clean_path, composed, split_typed_list
 
 
 class IdFilter(django_filters.Filter):
@@ -23,6 +23,17 @@ class ListFilter(django_filters.CharFilter):
 
     def filter(self, rows: QuerySet[Any], text: str) -> QuerySet[Any]:
         return rows.filter(**{f"{self.field_name}__in": split_typed_list(text.lower())}) if text else rows
+
+
+class _ChoiceField(django_filters.fields.ChoiceField):
+    def to_python(self, value: Any) -> Any:
+        return str(value or "").strip().lower()
+
+
+class ChoiceFilter(django_filters.ChoiceFilter):
+    """In any letter case."""
+
+    field_class = _ChoiceField
 
 
 class _PathField(forms.CharField):
@@ -53,8 +64,10 @@ def _under(path: str) -> Q:
 
 
 def _in_environment(name: str) -> Q:
-    """Unlike `iexact`, this is the same expression on both databases, so that one index serves."""
-    return Q(Exact(Upper("environment"), Upper(Value(name))))
+    """A database may know the capitals of ASCII alone, so other names are tried in the ways that people write them."""
+    name = str(composed(name))
+    spellings = [name] if name.isascii() else [name, name.lower(), name.upper(), name.capitalize(), name.title()]
+    return Q(In(Upper("environment"), [Upper(Value(each)) for each in spellings]))
 
 
 _PLACE = {"environment": _in_environment, "path": _under}

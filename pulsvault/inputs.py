@@ -83,7 +83,7 @@ def on_one_line(text: str) -> str:
     return text
 
 
-def _composed(value: object) -> object:
+def composed(value: object) -> object:
     """An accent can be typed in two ways that look the same. This can lengthen text, so it comes before the limit."""
     # Composing a long run of accents takes minutes, and so long a text is over every limit however it is composed.
     if isinstance(value, str) and len(text := value.strip()) <= _LONGEST_COMPOSED:
@@ -92,7 +92,7 @@ def _composed(value: object) -> object:
 
 
 def clean_path(text: str) -> str:
-    return "/".join(filter(None, (segment.strip() for segment in on_one_line(str(_composed(text))).split("/"))))
+    return "/".join(filter(None, (segment.strip() for segment in on_one_line(str(composed(text))).split("/"))))
 
 
 def _required_path(text: str) -> str:
@@ -169,7 +169,7 @@ def split_typed_list(value: object) -> object:
     return re.findall(r"[^,;\s]+", value) if isinstance(value, str) else value
 
 
-_Composed = BeforeValidator(_composed)
+_Composed = BeforeValidator(composed)
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100), _Composed, AfterValidator(on_one_line)]
 OptionalName = Annotated[str, StringConstraints(max_length=100), _Composed, AfterValidator(on_one_line)]
 Keyword = Annotated[str, StringConstraints(max_length=64, to_lower=True), AfterValidator(on_one_line)]

@@ -3,7 +3,7 @@
 import django_filters
 from django import forms
 
-from pulsvault.filters import IdFilter, ListFilter
+from pulsvault.filters import ChoiceFilter, IdFilter, ListFilter
 from routes.models import Attempt, Delivery, Status
 from routes.models.outbox import DeliveryQuerySet
 
@@ -14,12 +14,12 @@ class LogFilters(django_filters.FilterSet):
         label="Event types",
         widget=forms.TextInput({"placeholder": "credential.failing, route.test", "autocapitalize": "off"}),
     )
-    status = django_filters.ChoiceFilter(choices=Attempt.Result.choices, label="Status", empty_label="Any")
+    status = ChoiceFilter(choices=Attempt.Result.choices, label="Status", empty_label="Any")
 
 
 class DeliveryFilters(django_filters.FilterSet):
     channel_id = IdFilter()
-    status = django_filters.ChoiceFilter(choices=Status.choices, method="by_status")
+    status = ChoiceFilter(choices=Status.choices, method="by_status")
 
     def by_status(self, deliveries: DeliveryQuerySet, _name: str, status: str) -> DeliveryQuerySet:
         if status in (Status.QUEUED, Status.RETRYING):  # which have an index of their own

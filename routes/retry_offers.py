@@ -25,7 +25,7 @@ def retry_offers(actor: Actor) -> dict[int, Offer]:
     for pk, can_retry in failed.with_can_retry().values_list(F("present_destination_id"), F("can_retry"))[:EXAMINED]:
         offers[pk].number += can_retry
     if edge := failed.values_list("pk", flat=True)[EXAMINED:].first():
-        older = Delivery.objects.filter(team=actor.team, status=Status.NOT_DELIVERED, pk__lte=edge)
+        older = failed.order_by().filter(pk__lte=edge)
         channels = Channel.objects.filter(Exists(older.filter(channel_id=OuterRef("pk"))), route__team=actor.team)
         without_a_channel = older.filter(channel_id=None).values_list("destination_id", flat=True).distinct()
         for pk in (*channels.values_list("destination", flat=True), *without_a_channel):

@@ -1,21 +1,15 @@
 """The source list's filters, which its page and the API share."""
 
-import django_filters
-
-from pulsvault.filters import PlaceFilters
+from pulsvault.filters import ChoiceFilter, PlaceFilters
 from sources.check import Outcome
 from sources.kinds import kind_choices
 from sources.models import SourceQuerySet
 
 
 class SourceFilters(PlaceFilters):
-    outcome = django_filters.ChoiceFilter(
-        "last_outcome", choices=Outcome.choices, label="Last result", empty_label="Any"
-    )
-    kind = django_filters.ChoiceFilter(choices=kind_choices(), label="Kind", empty_label="Any")
-    state = django_filters.ChoiceFilter(
-        choices=[("unverified", "Unverified")], label="State", empty_label="Any", method="by_state"
-    )
+    outcome = ChoiceFilter("last_outcome", choices=Outcome.choices, label="Last result", empty_label="Any")
+    kind = ChoiceFilter(choices=kind_choices(), label="Kind", empty_label="Any")
+    state = ChoiceFilter(choices=[("unverified", "Unverified")], label="State", empty_label="Any", method="by_state")
 
     def by_state(self, sources: SourceQuerySet, _name: str, _state: str) -> SourceQuerySet:
         return sources.unverified()

@@ -25,8 +25,8 @@ class WindowQuerySet(models.QuerySet["Window"]):
         return self.filter(CURRENT)
 
     def runs(self) -> "list[WindowQuerySet]":
-        """The current ones, the soonest at the top, and then the past."""
-        return [self.current().order_by("wake_at", "pk"), self.filter(PAST).order_by("-ends_at", "-pk")]
+        """What is under way, what is to come, and then the past."""
+        return [self.current().order_by("starts_at", "pk"), self.filter(PAST).order_by("-ends_at", "-pk")]
 
 
 class Window(models.Model):

@@ -49,9 +49,6 @@ class Paging(BaseModel):
 
 
 def refuse_bad_filters(filter_set: FilterSet) -> None:
-    # A misspelt filter would otherwise give an answer that looks filtered.
-    if unknown := sorted(set(filter_set.data or ()) - filter_set.filters.keys() - Paging.model_fields.keys()):
-        raise Invalid(dict.fromkeys(unknown, f"Unknown filter. There are: {', '.join(filter_set.filters)}."))
     if not filter_set.is_valid():
         raise Invalid({field: " ".join(messages) for field, messages in filter_set.errors.items()})
 

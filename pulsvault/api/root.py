@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.utils.module_loading import import_string
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -12,6 +13,7 @@ from ninja.security import HttpBearer
 
 from pulsvault.accounts.access import Actor, Permission
 from pulsvault.accounts.tokens import actor_for_token
+from pulsvault.api.queries import with_strict_reads
 from pulsvault.errors import Conflict, Invalid, TooMany
 
 ROUTERS = [
@@ -50,7 +52,7 @@ class _Api(NinjaAPI):
 
 api = _Api(title="PulsVault", version="1", urls_namespace="api", auth=Token(), docs_url=None)
 for router in ROUTERS:
-    api.add_router("", router)
+    api.add_router("", with_strict_reads(import_string(router)))
 
 
 def _refusal(status: int, detail: str, **more: object) -> HttpResponse:

@@ -335,7 +335,7 @@ class Migration(migrations.Migration):
             model_name="delivery",
             index=models.Index(
                 condition=models.Q(("status", "not_delivered")),
-                fields=["team", "channel_id", "id", "destination_id", "status"],
+                fields=["team", "channel_id", "id", "destination_id", "project_id", "status"],
                 name="delivery_failed_on",
             ),
         ),

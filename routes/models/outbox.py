@@ -179,7 +179,7 @@ class Delivery(models.Model):
                 name="delivery_failed",
             ),
             models.Index(
-                fields=["team", "channel_id", "id", "destination_id", "status"],
+                fields=["team", "channel_id", "id", "destination_id", "project_id", "status"],
                 condition=Q(status=Status.NOT_DELIVERED),
                 name="delivery_failed_on",
             ),

@@ -128,3 +128,9 @@ def test_nonsense_in_an_address_is_no_server_error(admin, member, client):
 
 def test_a_misspelt_filter_is_refused(admin):
     assert admin.get("/alerts?stauts=firing", status=422)["errors"][0]["field"] == "stauts"
+
+
+def test_every_collection_refuses_a_filter_that_it_does_not_have(admin):
+    for path in COLLECTIONS:
+        refusal = admin.get(f"/{path}{'&' if '?' in path else '?'}projekt=shop", 422)
+        assert [each["field"] for each in refusal["errors"]] == ["projekt"]

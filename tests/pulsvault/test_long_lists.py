@@ -92,13 +92,14 @@ def test_the_delivery_log_is_paged_within_its_filters(admin, worker, server, sho
     assert walk(admin, "/deliveries/?status=failed")[0] == [["job/3", "job/2", "job/1"], ["job/0"]]
 
 
-def test_maintenance_lists_the_soonest_first_and_then_the_last_ended(admin, worker, short_pages):
+def test_maintenance_lists_what_runs_then_what_comes_then_what_ended_last(admin, worker, short_pages):
     now = timezone.now()
     for number, hours in enumerate([9, 1, 7, 8, 2, 7, 3]):
-        times = {"starts_at": str(now + timedelta(hours=hours)), "ends_at": str(now + timedelta(hours=hours + 0.5))}
+        ends = now + timedelta(hours=99 if number == 6 else hours + 0.5)
+        times = {"starts_at": str(now + timedelta(hours=hours)), "ends_at": str(ends)}
         admin.post("/maintenance", {"project": "shop", "title": f"job/{number}", "all": True, **times})
     worker.through(4 * 3600)
-    expected = [f"job/{number}" for number in (2, 5, 3, 0, 6, 4, 1)]
+    expected = [f"job/{number}" for number in (6, 2, 5, 3, 0, 4, 1)]
     pages, last = walk(admin, "/maintenance/")
     assert pages == [expected[:3], expected[3:6], expected[6:]]
     assert walk(admin, link(last, "previous"), "previous")[0] == pages[1::-1]
@@ -124,6 +125,13 @@ def test_place_filters_take_whole_segments_in_any_letter_case(admin, monkeypatch
     assert found("alerts?status=resolved&path=pay&project=other") == []
 
 
+@pytest.mark.parametrize("typed", ["préprod-é", "PRÉPROD-É", "Pre\u0301prod-e\u0301"])
+def test_an_environment_with_accents_is_found_however_it_is_typed(admin, typed):
+    for number, environment in enumerate(["Préprod-é", "PRÉPROD-É", "preprod-e"]):
+        admin.fire(f"job/{number}", environment=environment)
+    assert [each["path"] for each in admin.alerts(f"environment={typed}&status=Firing")] == ["job/0", "job/1"]
+
+
 def test_failures_too_old_to_be_counted_can_still_be_retried(admin, worker, server, monkeypatch):
     monkeypatch.setattr(retry_offers, "EXAMINED", 2)
     gone = server(reply(410))
@@ -137,6 +145,19 @@ def test_failures_too_old_to_be_counted_can_still_be_retried(admin, worker, serv
     assert "At least 2 notifications did not get through" in page
     assert page.count("Retry older failures") == 1
     assert set(re.findall(r"/integrations/(\d+)/retry/", page)) == {str(early), str(late)}
+
+
+def test_old_failures_of_a_hidden_project_are_not_offered(admin, member, worker, server, monkeypatch):
+    monkeypatch.setattr(retry_offers, "EXAMINED", 2)
+    admin.post("/projects", {"slug": "payroll", "name": "Payroll", "restricted": True})
+    gone = server(reply(410))
+    hidden = admin.route(webhook(gone, "/payroll"), is_default=False, paths=[{"project": "payroll", "prefix": ""}])
+    admin.route(webhook(gone))
+    admin.fire(project="payroll")
+    admin.fire("a", "b", "c")
+    worker.settle()
+    pages = [each.page(f"/routes/{hidden['id']}/") for each in (admin, member("ann@example.com", "responder"))]
+    assert ["Retry older failures" in page for page in pages] == [True, False]
 
 
 def test_the_admin_searches_a_long_table_one_stretch_after_another(admin, member, monkeypatch):
