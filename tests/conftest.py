@@ -141,12 +141,6 @@ def secure_mailbox(use_mailbox, settings, server_tls, trusted):
     return use_mailbox(tls_context=server_tls, require_starttls=True, auth_required=True, authenticator=authenticator)
 
 
-@pytest.fixture
-def short_deadline(monkeypatch):
-    """Half a second instead of ten."""
-    monkeypatch.setattr(deadline.deadline.__wrapped__, "__defaults__", (0.5,))
-
-
 @pytest.fixture(scope="session")
 def template(tmp_path_factory):
     with Template(tmp_path_factory.mktemp("template"), POSTGRESQL) as template:

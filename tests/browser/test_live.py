@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
 from tests.support.installation import Installation
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -168,7 +169,7 @@ def test_an_action_that_fails_says_so_although_a_refresh_came_meanwhile(site, pa
     page.get_by_role("button", name="Acknowledge", exact=True).click()
     with page.expect_response(f"**/projects/{project}/alerts/"):
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-    held[0].abort()
+    eventually(lambda: page.wait_for_timeout(20) or held)[0].abort()  # Playwright hands over routes only while called
     expect(page.locator("#toast")).to_contain_text("may not have been done")
     page.errors.clear()
 

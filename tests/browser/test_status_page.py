@@ -1,6 +1,7 @@
 """The public pages, as a visitor with no account sees them."""
 
 import pytest
+import requests
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -11,6 +12,8 @@ from tests.support.installation import Installation
 from tests.support.smtp import Mailbox
 from tests.support.statuspage import PAGE, announce, link_in, monitor, update, window
 from tests.support.waiting import eventually
+
+STATES = ["Some services are down", "Operational", "No recent data", "In progress"]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +34,8 @@ def site(tmp_path_factory):
         window(api, -1, 1, title=TEXT, paths=["worked-on"])
         update(api, announce(api, TEXT), "resolved")
         update(api, announce(api, TEXT, impact="critical"), "identified", f"{TEXT}\n{TEXT * 9}")
-        eventually(api.alerts)
+        # The worker finds each of these separately.
+        eventually(lambda: all(text in requests.get(site.url + PAGE).text for text in STATES), every=0.2)
         yield site
 
 
@@ -39,7 +43,7 @@ def site(tmp_path_factory):
 def test_it_is_accessible_fits_and_keeps_text_as_text(site, browser, theme, viewport):
     page, axe = new_page(browser, site.url, color_scheme=theme, viewport=viewport), Axe()
     page.goto(PAGE)
-    for text in (MARKUP, "Some services are down", "Operational", "No recent data", "In progress"):
+    for text in (MARKUP, *STATES):
         expect(page.locator("main")).to_contain_text(text)
     inspect(page, axe)
     for path in (f"{PAGE}announcements/2/", f"{PAGE}subscribe/"):

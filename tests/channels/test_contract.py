@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from channels.registry import KINDS
 from tests.channels.services import HOSTILE, MARKER, SERVICES
+from tests.support.waiting import short_deadline
 
 
 @pytest.fixture(params=KINDS)
@@ -59,12 +60,12 @@ def test_throttled(admin, worker, service):
 
 
 @pytest.mark.parametrize("how", ["fails", "hangs", "drips", "resets"])
-def test_a_temporary_failure_is_tried_again(admin, worker, service, request, how):
-    if times_out := how in ("hangs", "drips"):
-        request.getfixturevalue("short_deadline")
+def test_a_temporary_failure_is_tried_again(admin, worker, service, how):
+    times_out = how in ("hangs", "drips")
     service.behave(how)
     admin.fire()
-    worker.settle()
+    with short_deadline(times_out):
+        worker.settle()
     failed = delivery(admin)
     assert (failed["status"], wait_of(failed)) == ("retrying", timedelta(seconds=30))
     assert ("in time" in failed["error"]) == times_out

@@ -12,6 +12,7 @@ import pytest
 from pulsvault.outbound import guard, http
 from pulsvault.outbound.failures import Unreachable
 from tests.support.http import drip_body, reply
+from tests.support.waiting import short_deadline
 
 PUBLIC, OTHER_PUBLIC = "93.184.215.14", "2606:4700::1111"
 
@@ -99,10 +100,10 @@ def test_what_is_plain_to_see_is_refused_on_save(admin, network, url):
     assert "PULSVAULT_ALLOWED_NETWORKS" in refusal["detail"]
 
 
-def test_the_deadline_covers_a_resolver_that_hangs(network, monkeypatch, short_deadline):
+def test_the_deadline_covers_a_resolver_that_hangs(network, monkeypatch):
     released = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: released.wait(30) and [])
-    with pytest.raises(Unreachable, match="in time"):
+    with short_deadline(), pytest.raises(Unreachable, match="in time"):
         http.request("GET", "https://slow.test/")
     released.set()
 
@@ -150,14 +151,14 @@ def test_a_refusal_that_comes_before_a_large_body_is_sent_is_heard(server_tls, c
         assert http.request("POST", url, body=b"x" * 9_000_000, ca_certificate=pem).status == 413
 
 
-def test_the_deadline_holds_over_tls_and_on_a_kept_connection(server, ca, short_deadline):
+def test_the_deadline_holds_over_tls_and_on_a_kept_connection(server, ca):
     listener, pem = server(drip_body, ca=ca), ca.cert_pem.bytes().decode()
     ports = []
     listener.script = [lambda handler: ports.append(handler.client_address) or reply()(handler)] * 2
     for _ in range(2):
         http.request("GET", listener.url, ca_certificate=pem)
     assert ports[0] == ports[1]
-    with pytest.raises(Unreachable, match="in time"):
+    with short_deadline(), pytest.raises(Unreachable, match="in time"):
         http.request("GET", listener.url, ca_certificate=pem)
 
 

@@ -13,7 +13,7 @@ from routes.models import Attempt
 from sources.models import Source
 from tests.support.api import webhook
 from tests.support.http import hang, reply
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, short_deadline
 
 TOKEN = "a-token-for-prometheus"
 
@@ -82,15 +82,16 @@ def test_a_throttling_destination_is_no_failure_of_ours(admin, worker, server, p
 
 
 @pytest.mark.parametrize("name", ["Sender", "Checker"])
-def test_nor_is_a_backlog_behind_a_hanging_host(admin, worker, server, pings_after, short_deadline, name):
+def test_nor_is_a_backlog_behind_a_hanging_host(admin, worker, server, pings_after, name):
     hanging, job = server(hang), worker.job(name)
     admin.route(webhook(hanging))
     for number in range(11):
         admin.fire(f"db/{number}") if name == "Sender" else admin.credential(hanging.url, path=f"key/{number}")
     worker.clock.shift(600)
-    job.step()
-    assert 0 < job.in_flight < 11
-    eventually(lambda: job.collect() or not job.in_flight)
+    with short_deadline():
+        job.step()
+        assert 0 < job.in_flight < 11
+        eventually(lambda: job.collect() or not job.in_flight)
     assert pings_after(10)
 
 

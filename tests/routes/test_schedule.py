@@ -124,6 +124,7 @@ def test_a_hanging_channel_holds_few_threads_and_delays_no_other(admin, worker, 
     admin.route(webhook(hanging), webhook(healthy))
     admin.fire(*map(str, range(60)))
     eventually(lambda: [worker.job("Sender").step()] and len(healthy.requests) == 60)
+    eventually(lambda: len(hanging.requests) >= FIRST_CAP)
     assert len(hanging.requests) == FIRST_CAP
 
 

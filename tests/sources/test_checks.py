@@ -10,7 +10,7 @@ from sources.models import Source
 from sources.slots import PER_TARGET
 from tests.support.api import webhook
 from tests.support.http import drip_body, drip_headers, free_port, hang, key_checker, reply, reset
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, short_deadline
 
 HTML = {"Content-Type": "text/html"}
 NO_VERDICT = {
@@ -39,12 +39,13 @@ def last(api, source):
 
 
 @pytest.mark.parametrize("trouble", NO_VERDICT)
-def test_trouble_at_the_provider_shows_in_history_and_tells_nobody(admin, worker, server, short_deadline, trouble):
+def test_trouble_at_the_provider_shows_in_history_and_tells_nobody(admin, worker, server, trouble):
     answer, explanation = NO_VERDICT[trouble]
     provider, receiver = server(answer), server()
     admin.route(webhook(receiver))
     source = admin.credential(provider.url, threshold=1)
-    worker.through(0, 900)
+    with short_deadline(explanation == "in time"):
+        worker.through(0, 900)
     assert [each["outcome"] for each in history(admin, source)] == ["inconclusive"] * 2
     assert explanation in "{reason} {error}".format(**last(admin, source))
     assert explanation in admin.page(f"/sources/{source['id']}/")

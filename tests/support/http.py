@@ -1,12 +1,13 @@
 """A real HTTP server on loopback that records requests and answers as a test tells it."""
 
+import atexit
 import json
 import socket
 import ssl
 import struct
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -123,9 +124,19 @@ class Server(ThreadingHTTPServer):
         return [stage for _, stage in self.heard()]
 
 
+_reservations = ExitStack()
+atexit.register(_reservations.close)
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """It refuses connections until a server asks for it by number.
+
+    It stays bound without listening, or the system could give it to another test's server or connection meanwhile.
+    """
+    holder = _reservations.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def key_checker(valid_keys):

@@ -16,7 +16,9 @@ class Mailbox:
         self.on_data = None  # a coroutine that gives the answer to DATA instead
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
-        self.controller = Controller(self, "127.0.0.1", self.port, server_hostname="localhost", **options)
+        self.controller = Controller(
+            self, "127.0.0.1", self.port, server_hostname="localhost", ready_timeout=30, **options
+        )
 
     def __enter__(self):
         self.controller.start()

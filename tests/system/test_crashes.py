@@ -66,6 +66,7 @@ def test_service_resumes_after_each_kind_of_process_is_killed(installation, rece
         for victim in victims:
             victim.kill()
         eventually(lambda victims=victims: not any(victim.is_running() for victim in victims))
+        eventually(installation.roles)  # or an orphan, which is about to be killed, could take the requests
         eventually(lambda: installation.answers("/livez"))
         api.fire(path := f"after/{roles[0]}")
         eventually(lambda path=path: (path, "firing") in receiver.heard())

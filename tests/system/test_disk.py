@@ -74,7 +74,8 @@ def survives(installation, api, receiver, *troubles):
             assert eventually(lambda: requests.get(job["ping_url"]).status_code == 503)
             assert installation.answers("/livez")
         eventually(lambda: post() == 200)
-        eventually(lambda: not api.get("/deliveries?status=queued")["count"], every=0.2)
+        eventually(lambda: api.get("/deliveries?status=delivered")["count"] >= len(accepted), 60, every=0.2)
+        assert not api.get("/deliveries?status=queued")["count"]
         assert sorted(receiver.heard()) == sorted((path, "firing") for path in accepted)
         assert api.get("/alerts")["count"] == len(accepted)
 

@@ -50,12 +50,14 @@ def test_two_webs_and_three_workers_do_everything_once(installation, server):
             report_from_all("ok", turn)
 
         # A heartbeat is pinged through either web process, and missed once whichever worker notices.
-        heartbeat = {"kind": "monitor", "provider": "heartbeat", "config": {"period_seconds": 2, "grace_seconds": 1}}
+        heartbeat = {"kind": "monitor", "provider": "heartbeat", "config": {"period_seconds": 3600}}
         job = api.post("/sources", {"project": "shop", "environment": "production", "path": "cron", **heartbeat})
         assert requests.get(job["ping_url"].replace(*urls)).status_code == 200
+        # Shortened only now, so that it cannot be missed before that ping as well.
+        api.patch(f"/sources/{job['id']}", {"config": {"period_seconds": 2, "grace_seconds": 1}})
 
         expected = 2 * (2 * ROUNDS * len(PATHS) + 1)
-        eventually(lambda: api.get("/deliveries?status=delivered")["count"] == expected, every=0.2)
+        eventually(lambda: api.get("/deliveries?status=delivered")["count"] == expected, 60, every=0.2)
         eventually(lambda: all(source["last_result"] for source in api.get("/sources?path=key&limit=250")["items"]))
         assert list(pool.map(lambda machine: machine.stop(), [installation, *others])) == [0] * 5
 

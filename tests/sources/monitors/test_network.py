@@ -16,7 +16,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 
 from tests.support.api import webhook
-from tests.support.http import free_port
 
 YEAR = timedelta(days=365)
 
@@ -151,8 +150,11 @@ def test_a_resolver_is_reached_through_the_guard(verdict, resolver, settings):
 
 
 def test_a_silent_resolver_is_a_failure(verdict, clock):
-    with time_machine.travel(datetime.now(UTC)):  # the library measures its time limit on the wall clock
-        outcome, said = verdict("dns", name="shop.test", resolver=f"127.0.0.1:{free_port()}", timeout_seconds=1)
+    # The library measures its time limit on the wall clock.
+    with socket.socket(type=socket.SOCK_DGRAM) as silent, time_machine.travel(datetime.now(UTC)):
+        silent.bind(("127.0.0.1", 0))
+        resolver = f"127.0.0.1:{silent.getsockname()[1]}"
+        outcome, said = verdict("dns", name="shop.test", resolver=resolver, timeout_seconds=1)
     assert (outcome, "could not be looked up" in said) == ("failed", True)
 
 
