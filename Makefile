@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder
 
+# Without byte code on disk, each of pytest's processes compiles the tests and its plugins anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run demo test test-postgresql lint bench drill
 
 run: .venv/.run

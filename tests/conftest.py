@@ -1,3 +1,4 @@
+import gc
 import os
 import ssl
 from contextlib import ExitStack
@@ -154,6 +155,12 @@ def installation(tmp_path, template):
         installation = template.empty(stack, tmp_path)
         installation.add_admin = partial(template.copy_to, installation)
         yield installation
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays for the whole run, so the collector need not walk it again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):

@@ -1,10 +1,13 @@
 """The product's settings, with a throw-away data folder. Set DATABASE_URL to run the suite on PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 from pathlib import Path
+
+gc.set_threshold(20_000)  # as the `pulsvault` command does
 
 _data = Path(tempfile.mkdtemp(prefix="pulsvault-tests-"))
 atexit.register(shutil.rmtree, _data, ignore_errors=True)

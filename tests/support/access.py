@@ -18,7 +18,7 @@ from routes.models import Delivery, PathAssignment
 from tests.support import statuspage
 from tests.support.accounts import invite
 from tests.support.api import webhook
-from tests.support.database import all_rows
+from tests.support.database import Writes, all_rows
 
 
 class Needs(Enum):
@@ -231,17 +231,11 @@ class World:
     def ask(self, name, rule, **body_ids):
         """Makes the request and undoes it. The response's `changed` says whether it changed one of our tables."""
         client, (path, body) = self.clients(rule)[name], rule.filled(self.ids, body_ids)
-        statements = []
-
-        def note(execute, sql, *args):
-            statements.append(sql.split()[0])
-            return execute(sql, *args)
-
         with self.undone(client):
-            with connection.execute_wrapper(note):
+            with connection.execute_wrapper(writes := Writes()):
                 if rule.is_api:
                     response = client.generic(rule.method, path, json.dumps(body), "application/json")
                 else:
                     response = client.get(path) if rule.method == "GET" else client.post(path, body)
-            response.changed = set(statements) != {"SELECT"} and all_rows() != self.rows
+            response.changed = writes.count > 0 and all_rows() != self.rows
         return response

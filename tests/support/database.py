@@ -13,6 +13,16 @@ def _readers():
     return {model._meta.label: prepared(model.objects.order_by("pk").values_list) for model in ours}
 
 
+class Writes:
+    """For `connection.execute_wrapper`: counts the statements that may have changed something."""
+
+    count = 0
+
+    def __call__(self, execute, sql, *args):
+        self.count += not sql.startswith(("SELECT", "SAVEPOINT", "RELEASE SAVEPOINT"))
+        return execute(sql, *args)
+
+
 def all_rows():
     """Everything in our own tables, to show that something changed nothing."""
     return {label: read() for label, read in _readers().items()}

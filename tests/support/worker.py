@@ -4,8 +4,11 @@ import threading
 import time
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 from django.utils.module_loading import import_string
+
+from tests.support.database import Writes
 
 
 class Worker:
@@ -19,18 +22,27 @@ class Worker:
         return next(job for job in self.jobs if type(job).__name__ == name)
 
     def settle(self):
-        """Does all that is due now, and all that follows from it. Gives the time of the next thing."""
+        """Does all that is due now, and all that follows from it."""
         gives_up, quiet_passes = time.monotonic() + 60, 0
+        writes, writes_seen, due = Writes(), {}, {}
+
+        def is_due(job):
+            return due[job] and due[job] <= timezone.now()
+
         while quiet_passes < 2:
             assert time.monotonic() < gives_up, "the worker never came to rest"
             self.finished.clear()
             busy = any(job.in_flight for job in self.jobs)
-            due = [when for job in self.jobs if (when := job.step())]
+            for job in self.jobs:
+                # The clock stands still, so the same rows would give it the same answer.
+                if writes_seen.get(job) != writes.count or job.in_flight or is_due(job):
+                    writes_seen[job] = writes.count
+                    with connection.execute_wrapper(writes):
+                        due[job] = job.step()
             if any(job.in_flight for job in self.jobs):
                 self.finished.wait(1)
                 busy = True
-            quiet_passes = 0 if busy or any(when <= timezone.now() for when in due) else quiet_passes + 1
-        return min(due, default=None)
+            quiet_passes = 0 if busy or any(map(is_due, self.jobs)) else quiet_passes + 1
 
     def after(self, seconds):
         """Jumps ahead, as after downtime, and settles."""

@@ -17,6 +17,10 @@ class Web(Job):
         self.waiting, self.nudge = deque(), worker.finished.set
         worker.jobs.append(self)
 
+    @property
+    def in_flight(self):
+        return len(self.waiting)
+
     def post(self, url, headers, body):
         if threading.current_thread() is threading.main_thread():
             kind = headers.get("Content-Type", "text/plain")
