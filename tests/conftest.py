@@ -3,7 +3,6 @@ import os
 import ssl
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import partial
 
 import pytest
 import time_machine
@@ -151,10 +150,14 @@ def template(tmp_path_factory):
 @pytest.fixture
 def installation(tmp_path, template):
     """On the database that the suite runs on."""
-    with ExitStack() as stack:
-        installation = template.empty(stack, tmp_path)
-        installation.add_admin = partial(template.copy_to, installation)
+    with template.installation(tmp_path) as installation:
         yield installation
+
+
+def _uses_the_database(item):
+    """pytest-django refuses the database to any other test, and real installations get it from `template`."""
+    marks = {mark.name for mark in item.iter_markers()}
+    return bool({"db", "transactional_db", "template"} & set(item.fixturenames) or {"django_db", "postgresql"} & marks)
 
 
 def pytest_collection_finish():
@@ -167,5 +170,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("sqlite" if POSTGRESQL else "postgresql"):
             item.add_marker(pytest.mark.skip("for the other database"))
+        elif POSTGRESQL and not _uses_the_database(item):
+            item.add_marker(pytest.mark.skip("uses no database, so it runs with SQLite's tests"))
     # Real processes mostly wait, so they start first and the others use the cores meanwhile.
     items.sort(key=lambda item: item.path.parent.name not in ("system", "browser", "operations"))

@@ -5,14 +5,13 @@ from itertools import count
 import pytest
 
 from tests.support.browser import chromium, new_page
-from tests.support.installation import Installation
 
 numbers = count()
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Installation(tmp_path_factory.mktemp("site")) as site:
+def site(tmp_path_factory, template):
+    with template.installation(tmp_path_factory.mktemp("site")) as site:
         site.api = site.start_with_admin()
         yield site
 

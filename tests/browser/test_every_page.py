@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 from tests.support.api import mail_to, slack, webhook
@@ -44,20 +44,22 @@ def content(site):
         eventually(lambda: api.get("/deliveries")["count"] >= 7 and not api.get("/deliveries?status=queued")["count"])
 
 
-def inspect(page, axe):
+def inspect(page):
+    """Give the page AXE_SCRIPT as an init script first, which is far quicker than sending it for each address."""
     where = page.url
     assert page.locator("#injected").count() == 0, f"markup came alive on {where}"
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{where} scrolls sideways"
     for dialog in page.locator("dialog[open]").all():
         assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth"), f"a dialog on {where} does"
-    violations = axe.run(page).response["violations"]
+    violations = page.evaluate("axe.run({resultTypes: ['violations']}).then(results => results.violations)")
     serious = {each["id"]: each["nodes"][0]["html"] for each in violations if each["impact"] in ("serious", "critical")}
     assert serious == {}, where
 
 
 @pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE)])
 def test_it_is_accessible_fits_and_keeps_text_as_text(open_page, theme, viewport):
-    page, axe = open_page(color_scheme=theme, viewport=viewport), Axe()
+    page = open_page(color_scheme=theme, viewport=viewport)
+    page.add_init_script(AXE_SCRIPT)
     page.add_init_script(HOLD_STILL)
     seen, queue = set(), ["/alerts/", "/accounts/logout/"]
     while queue:
@@ -71,18 +73,18 @@ def test_it_is_accessible_fits_and_keeps_text_as_text(open_page, theme, viewport
         if shape not in seen and not path.startswith("/admin/"):
             seen.add(shape)
             assert page.goto(path).ok, path
-            inspect(page, axe)
+            inspect(page)
             queue += page.locator("a[href^='/']").evaluate_all("links => links.map(a => a.pathname + a.search)")
     assert len(seen) > 30
 
     page.goto("/projects/hostile/alerts/")
     page.locator(".alert .path", has_text=MARKUP).click()
     expect(page.locator("#drawer")).to_contain_text(MARKUP)
-    inspect(page, axe)
+    inspect(page)
     page.locator("#drawer").get_by_role("button", name="Snooze").click()
     expect(page.locator("#dialog")).to_contain_text(MARKUP)
-    inspect(page, axe)
+    inspect(page)
 
     page.context.clear_cookies()
     page.goto("/accounts/login/")
-    inspect(page, axe)
+    inspect(page)

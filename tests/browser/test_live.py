@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
-from tests.support.installation import Installation
 from tests.support.waiting import eventually
 
 
@@ -107,8 +106,8 @@ def test_a_refused_form_keeps_the_secret_in_the_browser_only(page, project, rece
     expect(page.get_by_label("Secret", exact=True)).to_have_value("sk-typed")
 
 
-def test_stale_data_never_looks_calm(site, page, tmp_path):
-    with Installation(tmp_path) as own:
+def test_stale_data_never_looks_calm(site, page, tmp_path, template):
+    with template.installation(tmp_path) as own:
         api = own.start_with_admin()
         api.report("ok")
         page.goto(f"{own.url}/alerts/")

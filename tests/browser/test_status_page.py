@@ -2,13 +2,12 @@
 
 import pytest
 import requests
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
 from tests.browser.test_every_page import MARKUP, TEXT, inspect
 from tests.support.browser import PHONE, WIDE, new_page
 from tests.support.http import Server, reply
-from tests.support.installation import Installation
 from tests.support.smtp import Mailbox
 from tests.support.statuspage import PAGE, announce, link_in, monitor, update, window
 from tests.support.waiting import eventually
@@ -17,13 +16,13 @@ STATES = ["Some services are down", "Operational", "No recent data", "In progres
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, template):
     folder = tmp_path_factory.mktemp("site")
     with (
         Mailbox() as mailbox,
         Server() as up,
         Server(reply(503)) as down,
-        Installation(folder, PULSVAULT_EMAIL_URL=mailbox.url) as site,
+        template.installation(folder, PULSVAULT_EMAIL_URL=mailbox.url) as site,
     ):
         site.mailbox, site.api = mailbox, (api := site.start_with_admin())
         api.patch("/status-page", {"enabled": True, "subscriptions": True, "title": TEXT})
@@ -41,14 +40,15 @@ def site(tmp_path_factory):
 
 @pytest.mark.parametrize(("theme", "viewport"), [("light", WIDE), ("dark", PHONE)])
 def test_it_is_accessible_fits_and_keeps_text_as_text(site, browser, theme, viewport):
-    page, axe = new_page(browser, site.url, color_scheme=theme, viewport=viewport), Axe()
+    page = new_page(browser, site.url, color_scheme=theme, viewport=viewport)
+    page.add_init_script(AXE_SCRIPT)
     page.goto(PAGE)
     for text in (MARKUP, *STATES):
         expect(page.locator("main")).to_contain_text(text)
-    inspect(page, axe)
+    inspect(page)
     for path in (f"{PAGE}announcements/2/", f"{PAGE}subscribe/"):
         assert page.goto(path).ok
-        inspect(page, axe)
+        inspect(page)
     assert page.errors == []
     page.context.close()
 

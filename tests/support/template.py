@@ -1,8 +1,8 @@
 """Migrating and adding the admin is most of an installation's cost, so tests copy one where that is done."""
 
 import shutil
-from contextlib import ExitStack
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 
 from tests.support.installation import Installation
 from tests.support.postgresql import new_database, sql
@@ -13,17 +13,24 @@ class Template(ExitStack):
         super().__init__()
         self.folder, self.server_url = folder, server_url
 
-    def empty(self, stack, folder):
-        """An installation on the suite's database, which lasts as long as that stack."""
+    @contextmanager
+    def installation(self, folder, **settings):
+        """An empty one on the suite's database, which becomes a copy when its admin is added."""
+        with ExitStack() as stack:
+            installation = self._empty(stack, folder, **settings)
+            installation.add_admin = partial(self._copy_to, installation)
+            yield installation
+
+    def _empty(self, stack, folder, **settings):
         database = {"DATABASE_URL": stack.enter_context(new_database(self.server_url))} if self.server_url else {}
-        return stack.enter_context(Installation(folder, **database))
+        return stack.enter_context(Installation(folder, **database, **settings))
 
     @cached_property
     def _original(self):
-        original = self.empty(self, self.folder)
+        original = self._empty(self, self.folder)
         return original, original.add_admin()
 
-    def copy_to(self, installation):
+    def _copy_to(self, installation):
         """Gives the admin's token."""
         original, token = self._original
         shutil.copytree(original.data, installation.data, dirs_exist_ok=True)

@@ -16,6 +16,7 @@ def assert_refused(finished, cause):
     assert cause in finished.stderr
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("name", "value"),
     [

@@ -1,9 +1,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.support.waiting import eventually
 
 
+@pytest.mark.sqlite  # which the demo always uses
 def test_the_demo_alerts_bounces_and_falls_back_for_real_and_touches_no_real_data(installation):
     installation.environment["DATABASE_URL"] = "postgresql://127.0.0.1:1/real"
     installation.start("demo")

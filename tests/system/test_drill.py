@@ -3,17 +3,21 @@
 import json
 from email.message import Message
 
-from tests.conftest import POSTGRESQL
+import pytest
+
 from tests.drill.run import drill
 from tests.drill.site import Site
 from tests.drill.verdict import Injected, Verdict
 from tests.support.http import Request
 
 
-def test_a_short_drill(tmp_path):
+@pytest.mark.parametrize(
+    "database", [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("sqlite", "postgresql")]
+)
+def test_a_short_drill(tmp_path, database):
     names = ["kill web worker", "kill idle 1", "receiver outage", "freeze machine", "kill sentinel"]
-    names += ["crash database", "kill web"] if POSTGRESQL else ["short lock", "kill serve"]
-    with Site(tmp_path, "postgresql" if POSTGRESQL else "sqlite") as site:
+    names += ["crash database", "kill web"] if database == "postgresql" else ["short lock", "kill serve"]
+    with Site(tmp_path, database) as site:
         verdict = drill(site.open(), names, seed=1)
         assert not verdict.problems(), site.log()
     assert len(verdict.raised) > 500

@@ -12,17 +12,18 @@ import requests
 
 from tests.support.api import result, webhook
 from tests.support.http import Server
-from tests.support.installation import Installation
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.sqlite
 
 SECRET = "SeCrEtSeCrEtSeCrEt"
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def running(tmp_path_factory, template):
     with Server() as watchdog:
         settings = {"PULSVAULT_HEARTBEAT_URL": f"{watchdog.url}/{SECRET}", "PULSVAULT_METRICS_TOKEN": SECRET}
-        with Installation(tmp_path_factory.mktemp("watched"), **settings) as installation:
+        with template.installation(tmp_path_factory.mktemp("watched"), **settings) as installation:
             installation.api, installation.watchdog = installation.start_with_admin(), watchdog
             yield installation
 
