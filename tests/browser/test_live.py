@@ -1,7 +1,7 @@
 """What the script adds: a page that refreshes itself, says when it cannot, and has a drawer."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -143,11 +143,15 @@ def acknowledged(site, project):
 def test_a_double_tap_acknowledges_one_alert(site, open_page, project, pause):
     site.api.fire("a", "b", "c", project=project)
     page = open_page(viewport=PHONE)
+    # The page's timers count the pause alone, however long a busy machine takes over the taps.
+    page.clock.pause_at(datetime.now(UTC) + timedelta(minutes=1))
     page.goto(f"/projects/{project}/alerts/")
     spot = page.get_by_role("button", name="Acknowledge", exact=True).first.bounding_box()
     for _ in range(2):
         page.mouse.click(spot["x"] + 20, spot["y"] + 20)
         page.wait_for_timeout(pause)
+        page.clock.run_for(pause)
+    page.clock.resume()
     expect(page.locator("#toast")).to_have_text("Acknowledged a.")
     expect(page.locator("html[data-acting]")).to_have_count(0)
     assert acknowledged(site, project) == ["a"]
