@@ -134,6 +134,7 @@ def test_without_auto_fallback_it_stays_in_error(connect, worker):
 
 
 def test_metrics_are_kept_by_utc_day(admin, connect, worker, clock):
+    clock.move_to("2027-03-04T09:00:00Z")  # the seconds below must not cross midnight
     rig = connect(Calendar)
     for number in (1, 2, 4):
         worker.after(86400)
