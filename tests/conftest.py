@@ -1,8 +1,8 @@
+import gc
 import os
 import ssl
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from functools import partial
 
 import pytest
 import time_machine
@@ -141,12 +141,6 @@ def secure_mailbox(use_mailbox, settings, server_tls, trusted):
     return use_mailbox(tls_context=server_tls, require_starttls=True, auth_required=True, authenticator=authenticator)
 
 
-@pytest.fixture
-def short_deadline(monkeypatch):
-    """Half a second instead of ten."""
-    monkeypatch.setattr(deadline.deadline.__wrapped__, "__defaults__", (0.5,))
-
-
 @pytest.fixture(scope="session")
 def template(tmp_path_factory):
     with Template(tmp_path_factory.mktemp("template"), POSTGRESQL) as template:
@@ -156,15 +150,27 @@ def template(tmp_path_factory):
 @pytest.fixture
 def installation(tmp_path, template):
     """On the database that the suite runs on."""
-    with ExitStack() as stack:
-        installation = template.empty(stack, tmp_path)
-        installation.add_admin = partial(template.copy_to, installation)
+    with template.installation(tmp_path) as installation:
         yield installation
+
+
+def _uses_the_database(item):
+    """pytest-django refuses the database to any other test, and real installations get it from `template`."""
+    marks = {mark.name for mark in item.iter_markers()}
+    return bool({"db", "transactional_db", "template"} & set(item.fixturenames) or {"django_db", "postgresql"} & marks)
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays for the whole run, so the collector need not walk it again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("sqlite" if POSTGRESQL else "postgresql"):
             item.add_marker(pytest.mark.skip("for the other database"))
+        elif POSTGRESQL and not _uses_the_database(item):
+            item.add_marker(pytest.mark.skip("uses no database, so it runs with SQLite's tests"))
     # Real processes mostly wait, so they start first and the others use the cores meanwhile.
     items.sort(key=lambda item: item.path.parent.name not in ("system", "browser", "operations"))

@@ -1,14 +1,14 @@
 """What the script adds: a page that refreshes itself, says when it cannot, and has a drawer."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, sign_in
-from tests.support.installation import Installation
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -106,8 +106,8 @@ def test_a_refused_form_keeps_the_secret_in_the_browser_only(page, project, rece
     expect(page.get_by_label("Secret", exact=True)).to_have_value("sk-typed")
 
 
-def test_stale_data_never_looks_calm(site, page, tmp_path):
-    with Installation(tmp_path) as own:
+def test_stale_data_never_looks_calm(site, page, tmp_path, template):
+    with template.installation(tmp_path) as own:
         api = own.start_with_admin()
         api.report("ok")
         page.goto(f"{own.url}/alerts/")
@@ -143,11 +143,15 @@ def acknowledged(site, project):
 def test_a_double_tap_acknowledges_one_alert(site, open_page, project, pause):
     site.api.fire("a", "b", "c", project=project)
     page = open_page(viewport=PHONE)
+    # The page's timers count the pause alone, however long a busy machine takes over the taps.
+    page.clock.pause_at(datetime.now(UTC) + timedelta(minutes=1))
     page.goto(f"/projects/{project}/alerts/")
     spot = page.get_by_role("button", name="Acknowledge", exact=True).first.bounding_box()
     for _ in range(2):
         page.mouse.click(spot["x"] + 20, spot["y"] + 20)
         page.wait_for_timeout(pause)
+        page.clock.run_for(pause)
+    page.clock.resume()
     expect(page.locator("#toast")).to_have_text("Acknowledged a.")
     expect(page.locator("html[data-acting]")).to_have_count(0)
     assert acknowledged(site, project) == ["a"]
@@ -168,7 +172,7 @@ def test_an_action_that_fails_says_so_although_a_refresh_came_meanwhile(site, pa
     page.get_by_role("button", name="Acknowledge", exact=True).click()
     with page.expect_response(f"**/projects/{project}/alerts/"):
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
-    held[0].abort()
+    eventually(lambda: page.wait_for_timeout(20) or held)[0].abort()  # Playwright hands over routes only while called
     expect(page.locator("#toast")).to_contain_text("may not have been done")
     page.errors.clear()
 
