@@ -34,7 +34,7 @@ def upset(rng, rig):
         provider.change(target, rng.choice(known) if known and rng.random() < 0.3 else None)
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.sqlite)])
 def test_nothing_is_lost_queued_twice_or_left_behind(seed, connect, worker, clock, caplog):
     rng, ends = random.Random(seed), timezone.now() + timedelta(days=30)
     rigs = [connect(kind, path=kind.definition, targets=kind.targets) for kind in ALL]
