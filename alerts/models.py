@@ -1,9 +1,11 @@
 from dataclasses import fields
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import models
-from django.db.models import Case, Exists, F, OuterRef, Q, When
+from django.db.models import Case, F, OuterRef, Q, Subquery, When
 from django.db.models.functions import Upper
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from alerts import lifecycle
@@ -30,16 +32,27 @@ NOT_FAILING = ~Q(condition=FAILING)  # the few among many, which an index keeps 
 NOT_KNOWN_HEARD = OPEN & Q(notified_at__isnull=False) & (Q(heard_at=None) | Q(heard_at__lt=F("notified_at")))
 
 
-def last_notification_is(condition: Q) -> Exists:
+def _any(rows: "models.QuerySet[Any]") -> Q:
+    """Unlike `Exists`, this is never turned into a join."""
+    return Q(IsNull(Subquery(rows.values("pk")[:1]), False))
+
+
+def has_delivery(condition: Q, **of_notification: object) -> Q:
+    """Two lookups. With statistics from before a storm, PostgreSQL would try every triple of rows in a join."""
+    deliveries = outbox.Delivery.objects.filter(condition, notification=OuterRef("pk"))
+    about = outbox.Notification.objects.filter(subject_kind=SUBJECT, subject_id=OuterRef("pk"), **of_notification)
+    return _any(about.filter(_any(deliveries)))
+
+
+def last_notification_is(condition: Q) -> Q:
     """For one of its deliveries."""
-    deliveries = outbox.Delivery.objects.about(SUBJECT, OuterRef("pk"))
-    return Exists(deliveries.filter(condition, notification__created_at__gte=OuterRef("notified_at")))
+    return has_delivery(condition, created_at__gte=OuterRef("notified_at"))
 
 
 def reached_nobody() -> Q:
     """Its last notification has arrived nowhere, and no first attempt is about to be made."""
     promising = Q(status=outbox.Status.QUEUED, due_at__isnull=False)
-    return NOT_KNOWN_HEARD & ~Q(last_notification_is(HEARD | promising))
+    return NOT_KNOWN_HEARD & ~last_notification_is(HEARD | promising)
 
 
 class Rank(models.IntegerChoices):

@@ -3,15 +3,15 @@
 from datetime import datetime, timedelta
 from functools import cache
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import F, Q
 from django.utils import timezone
 
 from alerts.changes import changing
 from alerts.lifecycle import Input
-from alerts.models import NOT_KNOWN_HEARD, SUBJECT, Alert, AlertQuerySet, last_notification_is
+from alerts.models import NOT_KNOWN_HEARD, Alert, AlertQuerySet, has_delivery, last_notification_is
 from pulsvault.db import locked, writing
 from pulsvault.worker.jobs import Job, UnhurriedJob
-from routes.models import Channel, Delivery, Status
+from routes.models import Channel, Status
 from routes.models.outbox import HEARD
 from routes.table import RoutingTable
 
@@ -34,9 +34,9 @@ class Timers(Job):
 
 
 def _unheard(now: datetime) -> AlertQuerySet:
-    queued = Delivery.objects.about(SUBJECT, OuterRef("pk")).exclude(status=Status.SKIPPED)
+    queued = has_delivery(~Q(status=Status.SKIPPED))
     fired = Alert.objects.open().filter(notified_at__isnull=False, heard_at=None, acknowledged_at=None)
-    return fired.exclude(snoozed_until__gt=now).exclude(maintenance_until__gt=now).filter(~Exists(queued))
+    return fired.exclude(snoozed_until__gt=now).exclude(maintenance_until__gt=now).filter(~queued)
 
 
 def _note_those_heard() -> int:
