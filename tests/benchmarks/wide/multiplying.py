@@ -197,7 +197,9 @@ def _add_maintenance_and_announcements(windows, announcements):
     window = partial(Window, project=project, title="Deployment", public=True, created_by=ADMIN, time_zone="UTC")
     insert_rows([window(starts_at=start, ends_at=end) for start, end in times])
     incident = partial(Announcement, team=project.team, title="Search is slow", impact="minor", status="resolved")
-    insert_rows(past := [incident(created_at=start, resolved_at=end) for start, end in times[-announcements:]])
+    past = Announcement.objects.bulk_create(
+        [incident(created_at=start, resolved_at=end) for start, end in times[-announcements:]]
+    )
     update = partial(Update, status="resolved", message="It is quick again.", author=ADMIN)
     insert_rows([update(announcement=each, created_at=each.resolved_at) for each in past])
 
