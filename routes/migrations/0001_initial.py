@@ -315,14 +315,17 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="delivery",
-            index=models.Index(fields=["order_key", "destination_id", "status", "notification"], name="delivery_since"),
-        ),
-        migrations.AddIndex(
-            model_name="delivery",
             index=models.Index(
-                condition=models.Q(("reached__isnull", False)),
-                fields=["order_key", "destination_id"],
-                name="delivery_partial",
+                condition=models.Q(
+                    models.Q(
+                        models.Q(("status", "not_delivered"), _negated=True),
+                        models.Q(("status", "skipped"), _negated=True),
+                    ),
+                    ("reached__isnull", False),
+                    _connector="OR",
+                ),
+                fields=["order_key", "destination_id", "notification"],
+                name="delivery_since",
             ),
         ),
         migrations.AddIndex(

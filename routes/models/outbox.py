@@ -69,6 +69,8 @@ class Status(models.TextChoices):
 DELIVERED_OR_WAITING = [Status.DELIVERED, Status.QUEUED, Status.RETRYING]
 PARTLY_HEARD = Q(reached__isnull=False)
 HEARD = Q(status=Status.DELIVERED) | PARTLY_HEARD
+# An index has this condition. SQLite could not match an IN with it, and would scan it for any status that it names.
+HEARD_OR_WAITING = (~Q(status=Status.NOT_DELIVERED) & ~Q(status=Status.SKIPPED)) | PARTLY_HEARD
 
 
 class DeliveryQuerySet(models.QuerySet["Delivery"]):
@@ -89,15 +91,14 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
             notification__subject_id=OuterRef("notification__subject_id"),
         )
         since = Delivery.objects.exclude(pk=OuterRef("pk")).filter(
+            HEARD_OR_WAITING,
             same_subject,
             order_key=OuterRef("order_key"),
             destination_id=OuterRef("present_destination_id"),
             notification__gte=OuterRef("notification"),
         )
         newer = Notification.objects.filter(order_key=OuterRef("order_key"), pk__gt=OuterRef("notification"))
-        # Two subqueries, so that each has its index.
-        heard_since = Q(Exists(since.filter(status__in=DELIVERED_OR_WAITING))) | Q(Exists(since.filter(PARTLY_HEARD)))
-        replaced = heard_since | (Q(fallback=True) & Q(Exists(newer)))  # the cheap test first
+        replaced = Q(Exists(since)) | (Q(fallback=True) & Q(Exists(newer)))  # the cheap test first
         trackers = [name for name, kind in KINDS.items() if kind.tracks_incidents]
         irreplaceable = Q(kind__in=trackers, notification__phase=Phase.CLOSES) | Q(notification__phase=Phase.FORWARDED)
         possible = Q(status=Status.NOT_DELIVERED, present_destination_id__isnull=False)
@@ -171,8 +172,11 @@ class Delivery(models.Model):
                 condition=Q(finished_at__isnull=True),
                 name="delivery_waiting",
             ),
-            models.Index(fields=["order_key", "destination_id", "status", "notification"], name="delivery_since"),
-            models.Index(fields=["order_key", "destination_id"], condition=PARTLY_HEARD, name="delivery_partial"),
+            models.Index(
+                fields=["order_key", "destination_id", "notification"],
+                condition=HEARD_OR_WAITING,
+                name="delivery_since",
+            ),
             models.Index(
                 fields=["team", "id", "status"],
                 condition=Q(status=Status.NOT_DELIVERED),

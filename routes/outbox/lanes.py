@@ -65,8 +65,7 @@ def finish(delivery: Delivery, status: Status, reason: str, now: datetime) -> No
 
 @prepared
 def _heads(destination_ids: Collection[int], order_keys: Collection[str]) -> QuerySet[Delivery]:
-    # The statuses repeat `waiting()`, and keep SQLite from reading a lane's whole past through another index.
-    waiting = Delivery.objects.waiting().filter(status__in=[Status.QUEUED, Status.RETRYING], due_at__isnull=False)
+    waiting = Delivery.objects.waiting().filter(due_at__isnull=False)
     return waiting.filter(destination_id__in=destination_ids, order_key__in=order_keys).only(*_PLACE_FIELDS)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from channels.message import Phase
@@ -12,7 +12,7 @@ from channels.registry import KINDS
 from pulsvault.db import prepared
 from pulsvault.worker.wake import wake_worker
 from routes.models import Channel, Delivery, Notification, Route, Status
-from routes.models.outbox import HEARD
+from routes.models.outbox import HEARD_OR_WAITING
 from routes.outbox import lanes
 
 Obstacle = tuple[Status, str]
@@ -114,7 +114,7 @@ def _needless_fallback(delivery: Delivery) -> Obstacle | None:
         return None
     notification = delivery.notification
     if notification.phase == Phase.CLOSES and notification.subject_id:
-        heard = _about_the_same(delivery).filter(HEARD | Q(finished_at=None), destination_id=delivery.destination_id)
+        heard = _about_the_same(delivery).filter(HEARD_OR_WAITING, destination_id=delivery.destination_id)
         return None if heard.exists() else (Status.SKIPPED, "This fallback never heard of the alert.")
     ordinary = set(notification.deliveries.filter(fallback=False).values_list("status", flat=True))
     if notification.phase == Phase.TEST or not ordinary:
